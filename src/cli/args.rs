@@ -1,0 +1,315 @@
+//! The arguments. Their doc comments are the `--help` text.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use ipnet::IpNet;
+
+use crate::diagnostic::Rule;
+use crate::kube::{self, Cluster, ClusterFlags, Version};
+
+const EXAMPLES: &str = "\
+Examples:
+  render spec.yaml -e prod | kubectl apply -f -    Print the Services and apply them
+  render spec.yaml -k deploy                       Write a kustomize base and overlays
+  render check .                                   Check specs, manifests and generated files
+  render import manifests/ > spec.yaml             Start from the Services that you have
+
+Exit status: 0 fine, 1 the input has errors or output is stale, 2 usage or I/O.";
+
+/// Compile a short YAML spec into Kubernetes Services that the API server accepts
+#[derive(Parser)]
+#[command(name = "render", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub render: RenderArgs,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check specs and Service manifests, and that generated files are current
+    Check(CheckArgs),
+    /// Show what applying NEW over OLD does; exit 1 if a change would fail or silently not happen
+    Diff(DiffArgs),
+    /// Print a spec that renders to the given Services
+    Import(ImportArgs),
+    /// Make a Service for a workload in a file, as `kubectl expose` would
+    Expose(Box<ExposeArgs>),
+    /// Show who can reach what
+    Report(ReportArgs),
+    /// Explain a diagnostic code, or list them all
+    Explain {
+        /// A code such as node-port-taken
+        code: Option<String>,
+    },
+    /// Print the JSON Schema of a spec
+    Schema,
+    /// Print a completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("destination").args(["write", "kustomize"]))]
+pub struct RenderArgs {
+    /// Spec files, folders to search for them, or - for stdin. Together they are one cluster
+    #[arg(value_name = "SPEC")]
+    pub specs: Vec<PathBuf>,
+    /// The environment to render
+    #[arg(short, long)]
+    pub env: Option<String>,
+    /// The format; JSON is one List
+    #[arg(short, long, value_name = "FORMAT", value_enum, ignore_case = true, default_value_t)]
+    pub output: ManifestFormat,
+    /// Write a file instead of printing
+    #[arg(short, long, value_name = "FILE")]
+    pub write: Option<PathBuf>,
+    /// Write a kustomize tree; without --env, a base and an overlay for each environment
+    #[arg(short, long, value_name = "DIR")]
+    pub kustomize: Option<PathBuf>,
+    /// With -w or -k: write nothing, show the difference, and exit 1 if there is one
+    #[arg(long, requires = "destination")]
+    pub check: bool,
+    /// With -w or -k: also overwrite files that render did not write
+    #[arg(long, requires = "destination")]
+    pub force: bool,
+    /// Also check node ports and addresses against `kubectl get services -A -o yaml`
+    #[arg(long, value_name = "DUMP")]
+    pub against: Option<PathBuf>,
+    #[command(flatten)]
+    pub values: ValueArgs,
+    #[command(flatten)]
+    pub rules: RuleArgs,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Values")]
+pub struct ValueArgs {
+    /// Override declared values from a YAML file
+    #[arg(long, value_name = "FILE")]
+    pub values: Vec<PathBuf>,
+    /// Override one declared value, after any files
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    pub set: Vec<String>,
+}
+
+fn assignment(text: &str) -> Result<String, &'static str> {
+    text.split_once('=')
+        .filter(|(name, _)| !name.is_empty())
+        .map(|_| text.to_owned())
+        .ok_or("write it as NAME=VALUE")
+}
+
+/// An alias, so that clap takes the list for one value.
+type Ranges = Vec<IpNet>;
+
+#[derive(Args)]
+#[command(next_help_heading = "Rules")]
+pub struct RuleArgs {
+    /// Fail on warnings too
+    #[arg(long, value_name = "LEVEL", value_parser = ["warnings"], ignore_case = true)]
+    pub deny: Option<String>,
+    /// Silence a warning; repeat it or use commas for several
+    #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = Rule::find_warning)]
+    pub ignore: Vec<&'static Rule>,
+    /// The Kubernetes version whose rules apply, 1.30 to 1.36 [default: 1.34]
+    #[arg(long, value_name = "VERSION", value_parser = Version::parse)]
+    pub kube_version: Option<Version>,
+    /// The cluster's node ports [default: 30000-32767]
+    #[arg(long, value_name = "FIRST-LAST", value_parser = kube::parse_node_ports)]
+    pub node_port_range: Option<RangeInclusive<i32>>,
+    /// The cluster's Service ranges, primary first [default: not checked]
+    #[arg(long, value_name = "A[,B]", value_parser = kube::parse_service_cidrs)]
+    pub service_cidr: Option<Ranges>,
+}
+
+impl RuleArgs {
+    pub fn flags(&self) -> ClusterFlags {
+        ClusterFlags {
+            version: self.kube_version,
+            node_ports: self.node_port_range.clone(),
+            service_cidrs: self.service_cidr.clone(),
+        }
+    }
+
+    /// The cluster for manifests, which say nothing of it themselves.
+    pub fn cluster(&self) -> Cluster {
+        self.flags().over(Cluster::default())
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub enum ManifestFormat {
+    #[default]
+    Yaml,
+    Json,
+}
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// Files, folders to walk, or - for stdin
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// The format; JSON is one object a line
+    #[arg(short, long, value_name = "FORMAT", value_enum, ignore_case = true, default_value_t)]
+    pub output: CheckFormat,
+    /// Take all inputs for one cluster, so that collisions count across files
+    #[arg(long)]
+    pub together: bool,
+    /// Check specs in this environment only [default: all]
+    #[arg(short, long)]
+    pub env: Option<String>,
+    /// Also check node ports and addresses against `kubectl get services -A -o yaml`
+    #[arg(long, value_name = "DUMP")]
+    pub against: Option<PathBuf>,
+    #[command(flatten)]
+    pub values: ValueArgs,
+    #[command(flatten)]
+    pub rules: RuleArgs,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub enum CheckFormat {
+    #[default]
+    Human,
+    Json,
+    Sarif,
+    Github,
+}
+
+#[derive(Args)]
+#[command(
+    override_usage = "render diff [OPTIONS] <OLD> <NEW>\n       render diff [OPTIONS] --from <REV> <PATH>"
+)]
+pub struct DiffArgs {
+    /// A spec, manifests or a dump: a file, a folder, or - for stdin
+    #[arg(value_name = "OLD")]
+    pub first: PathBuf,
+    /// The same, for what is applied
+    #[arg(value_name = "NEW", required_unless_present = "from", conflicts_with = "from")]
+    pub second: Option<PathBuf>,
+    /// Compare one path with itself at this git revision
+    #[arg(long, value_name = "REV")]
+    pub from: Option<String>,
+    /// The environment of the specs
+    #[arg(short, long)]
+    pub env: Option<String>,
+    /// Predict `kubectl apply --server-side`
+    #[arg(long)]
+    pub server_side: bool,
+    /// The format; JSON is one object a line
+    #[arg(short, long, value_name = "FORMAT", value_enum, ignore_case = true, default_value_t)]
+    pub output: DiffFormat,
+    #[command(flatten)]
+    pub values: ValueArgs,
+    #[command(flatten)]
+    pub rules: RuleArgs,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum DiffFormat {
+    #[default]
+    Human,
+    Json,
+    Markdown,
+}
+
+#[derive(Args)]
+pub struct ImportArgs {
+    /// Manifests, Helm output or a dump: files, folders, or - for stdin
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub rules: RuleArgs,
+}
+
+#[derive(Args)]
+pub struct ReportArgs {
+    /// Specs, manifests or a dump: files, folders, or - for stdin
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// The environment of the specs
+    #[arg(short, long)]
+    pub env: Option<String>,
+    /// The format; JSON is one object a line
+    #[arg(short, long, value_name = "FORMAT", value_enum, ignore_case = true, default_value_t)]
+    pub output: ReportFormat,
+    #[command(flatten)]
+    pub values: ValueArgs,
+    #[command(flatten)]
+    pub rules: RuleArgs,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum ReportFormat {
+    #[default]
+    Table,
+    Json,
+    Markdown,
+}
+
+#[derive(Args)]
+#[command(args_override_self = true)]
+pub struct ExposeArgs {
+    /// The one object to expose, such as deployment/web [default: all in the files]
+    #[arg(value_name = "TYPE/NAME", num_args = 0..=2)]
+    pub object: Vec<String>,
+    /// Files or folders with the objects, or - for stdin
+    #[arg(short, long, value_name = "PATH", required = true)]
+    pub filename: Vec<PathBuf>,
+    /// The port, or a comma list of them [default: the object's]
+    #[arg(long)]
+    pub port: Option<String>,
+    /// The container's port, by number or name [default: the port]
+    #[arg(long, value_name = "PORT")]
+    pub target_port: Option<String>,
+    /// TCP, UDP or SCTP [default: the object's, else TCP]
+    #[arg(long)]
+    pub protocol: Option<String>,
+    /// The Service's name [default: the object's]
+    #[arg(long)]
+    pub name: Option<String>,
+    /// ClusterIP, NodePort, LoadBalancer or ExternalName
+    #[arg(long = "type", value_name = "TYPE")]
+    pub service_type: Option<String>,
+    /// The pods' labels, as a=b,c=d [default: the object's selector]
+    #[arg(long, value_name = "LABELS")]
+    pub selector: Option<String>,
+    /// The Service's labels, as a=b,c=d [default: the object's]
+    #[arg(short, long)]
+    pub labels: Option<String>,
+    /// An external IP that routes to a node
+    #[arg(long, value_name = "IP")]
+    pub external_ip: Option<String>,
+    /// The address of a LoadBalancer
+    #[arg(long, value_name = "IP")]
+    pub load_balancer_ip: Option<String>,
+    /// None or ClientIP
+    #[arg(long, value_name = "AFFINITY")]
+    pub session_affinity: Option<String>,
+    /// A cluster IP, or None for a headless Service
+    #[arg(long, value_name = "IP")]
+    pub cluster_ip: Option<String>,
+    /// A patch on the Service
+    #[arg(long, value_name = "JSON")]
+    pub overrides: Option<String>,
+    /// How --overrides applies [default: merge]
+    #[arg(long, value_name = "TYPE", value_parser = ["merge", "strategic", "json"])]
+    pub override_type: Option<String>,
+    /// The namespace [default: the object's]
+    #[arg(short, long)]
+    pub namespace: Option<String>,
+    /// The format
+    #[arg(short, long, value_name = "FORMAT", value_enum, ignore_case = true, default_value_t)]
+    pub output: ManifestFormat,
+    /// Accepted as in kubectl; nothing is ever sent to a cluster
+    #[arg(long, value_name = "MODE", value_parser = ["client"], num_args = 0..=1, require_equals = true)]
+    pub dry_run: Option<Option<String>>,
+    /// Print a spec instead of a Service
+    #[arg(long)]
+    pub spec: bool,
+    #[command(flatten)]
+    pub rules: RuleArgs,
+}

@@ -1,0 +1,39 @@
+//! `render import`.
+
+use super::args::{ImportArgs, RuleArgs};
+use super::console::{self, Outcome, Status};
+use super::repository::{Purpose, Repository};
+use crate::diagnostic::Diagnostic;
+use crate::import::import;
+use crate::rules::collisions::{self, Claims};
+use crate::subject::Subject;
+
+pub fn run(args: &ImportArgs) -> Outcome<Status> {
+    let cluster = args.rules.cluster();
+    let mut repository = Repository::read(&args.paths, &cluster, Purpose::Use)?;
+    let mut diagnostics: Vec<Diagnostic> =
+        repository.files.iter_mut().flat_map(|file| std::mem::take(&mut file.contents.diagnostics)).collect();
+    let claims: Vec<Claims> =
+        repository.files.iter().map(|file| Claims::of(&file.source, &file.contents.subjects)).collect();
+    diagnostics.extend(collisions::check(&Vec::from_iter(&claims), &[], &cluster));
+    repository.note_skipped();
+    let subjects: Vec<&Subject> = repository.subjects().map(|(subject, _)| subject).collect();
+    if subjects.is_empty() && diagnostics.is_empty() {
+        console::note(&format!("error: {} holds no Service manifest to import", args.paths[0].display()));
+        return Ok(Status::Refused);
+    }
+    print_spec(&subjects, diagnostics, &args.rules)
+}
+
+/// Prints the spec for Services that have these diagnostics so far.
+pub fn print_spec(
+    subjects: &[&Subject],
+    mut diagnostics: Vec<Diagnostic>,
+    rules: &RuleArgs,
+) -> Outcome<Status> {
+    let mut spec = String::new();
+    if !diagnostics.iter().any(Diagnostic::is_error) {
+        import(subjects, &rules.flags()).map_or_else(|lost| diagnostics.extend(lost), |text| spec = text);
+    }
+    if console::refuses(diagnostics, rules) { Ok(Status::Refused) } else { console::finish([spec]) }
+}

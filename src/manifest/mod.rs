@@ -1,0 +1,182 @@
+//! Reads a file of a repository: its specs, its Services with their diagnostics, and its workloads.
+
+pub mod kustomization;
+pub mod sniff;
+mod unfinished;
+
+use std::sync::Arc;
+
+pub use unfinished::is_placeholder;
+
+use crate::diagnostic::{Diagnostic, Source};
+use crate::kube::decode::{self, Mode};
+use crate::kube::workload::Workload;
+use crate::kube::{Cluster, Finding};
+use crate::platform::Platforms;
+use crate::spec::{self, Spec};
+use crate::subject::{Origin, Subject};
+use crate::yaml::{self, Dialect, Document, Node};
+use crate::{parallel, rules};
+
+/// Why a Service in a file was not checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Excuse {
+    Template,
+    Patch,
+    Encrypted,
+}
+
+impl Excuse {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Excuse::Template => "template",
+            Excuse::Patch => "patch file",
+            Excuse::Encrypted => "encrypted file",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    pub cluster: &'a Cluster,
+    /// The text is final output, so no template, patch or placeholder is excused.
+    pub is_final: bool,
+    /// A map of `components` makes it a spec. Otherwise it takes `kind: ServiceSet`.
+    pub may_be_spec: bool,
+}
+
+#[derive(Default)]
+pub struct Contents {
+    pub specs: Vec<Spec>,
+    pub subjects: Vec<Subject>,
+    pub workloads: Vec<Workload>,
+    pub diagnostics: Vec<Diagnostic>,
+    pub excuse: Option<Excuse>,
+}
+
+pub fn read(source: &Arc<Source>, reading: Reading) -> Contents {
+    let mut contents = Contents::default();
+    let is_likely_spec =
+        reading.may_be_spec && sniff::has_components(&source.text) && !sniff::mentions_service(&source.text);
+    let dialect = if is_likely_spec { Dialect::Spec } else { Dialect::Kubectl };
+    let documents = yaml::parse(&source.text, dialect);
+    let holds_spec =
+        |document: &Document| document.root.as_ref().is_some_and(|root| is_spec(root, reading.may_be_spec));
+    if documents.iter().any(holds_spec) {
+        let as_specs =
+            if is_likely_spec { documents.clone() } else { yaml::parse(&source.text, Dialect::Spec) };
+        let specs = as_specs.into_iter().filter(holds_spec);
+        contents
+            .specs
+            .extend(specs.filter_map(|document| Some(Spec::new(source, document.root?, document.faults))));
+    } else if !reading.is_final && !is_likely_spec && unfinished::has_template_logic(&source.text, &documents)
+    {
+        return Contents { excuse: Some(Excuse::Template), ..contents };
+    }
+
+    let mut objects = Vec::new();
+    for document in documents.iter().filter(|document| !holds_spec(document)) {
+        let text = source.slice(document.span);
+        let first = objects.len();
+        document.root.iter().for_each(|root| flatten(root, &mut objects));
+        let is_ours = match document.root {
+            Some(_) => objects[first..].iter().any(|object| is_service(object)),
+            None => sniff::is_service_text(text),
+        };
+        let is_broken_spec = document.root.is_none() && sniff::is_spec_text(text, reading.may_be_spec);
+        let is_broken = document.faults.iter().any(|fault| fault.problem.is_error());
+        if is_broken
+            && !reading.is_final
+            && !is_broken_spec
+            && unfinished::breaks_on_placeholder(source, document)
+        {
+            objects.truncate(first);
+            contents.excuse = contents.excuse.or(is_ours.then_some(Excuse::Template));
+        } else if is_ours || is_broken_spec || (is_broken && reading.is_final) {
+            contents.diagnostics.extend(document.faults.iter().map(|fault| fault.clone().within(source)));
+        }
+    }
+    for object in parallel::each(&objects, |object| read_object(object, source, reading)) {
+        match object {
+            Object::Service(subject, diagnostics) => {
+                contents.subjects.push(*subject);
+                contents.diagnostics.extend(diagnostics);
+            }
+            Object::Workload(workload) => contents.workloads.push(*workload),
+            Object::Excused(excuse) => contents.excuse = Some(excuse),
+            Object::Other => {}
+        }
+    }
+    contents
+}
+
+/// The objects of a document: itself, or the items of a list.
+pub fn flatten<'n>(root: &'n Node, objects: &mut Vec<&'n Node>) {
+    let items =
+        root.get("items").filter(|_| root.text_at(&["kind"]).is_some_and(|kind| kind.ends_with("List")));
+    match items {
+        Some(items) => items.items().iter().for_each(|item| flatten(item, objects)),
+        None => objects.push(root),
+    }
+}
+
+pub fn is_spec(root: &Node, may_be_spec: bool) -> bool {
+    const OPENAPI: [&str; 7] =
+        ["schemas", "responses", "parameters", "requestBodies", "securitySchemes", "headers", "messages"];
+    let is_other_format =
+        ["kind", "openapi", "swagger", "asyncapi"].iter().any(|key| root.get(key).is_some());
+    let has_components = root.get("components").is_some_and(|components| {
+        let is_openapi_part =
+            |entry: &yaml::Entry| OPENAPI.contains(&entry.key.as_str()) && entry.value.get("ports").is_none();
+        // A kustomization's `components` is a list of paths.
+        components.items().iter().all(Node::is_map)
+            && (components.entries().is_empty() || !components.entries().iter().all(is_openapi_part))
+    });
+    root.text_at(&["kind"]) == Some(spec::KIND) || (may_be_spec && has_components && !is_other_format)
+}
+
+/// Whether it is meant as a core Service, even with a slip in `kind` or `apiVersion`. Knative's is not.
+pub fn is_service(object: &Node) -> bool {
+    let (Some(kind), version) = (object.text_at(&["kind"]), object.text_at(&["apiVersion"])) else {
+        return false;
+    };
+    match version {
+        Some(version) => kind.eq_ignore_ascii_case("Service") && sniff::is_builtin_version(version),
+        None => kind == "Service" && object.get("metadata").is_some(),
+    }
+}
+
+enum Object {
+    Service(Box<Subject>, Vec<Diagnostic>),
+    Workload(Box<Workload>),
+    Excused(Excuse),
+    Other,
+}
+
+fn read_object(root: &Node, source: &Arc<Source>, reading: Reading) -> Object {
+    let excuse = || unfinished::excuse(root).filter(|_| !reading.is_final);
+    if !is_service(root) {
+        return Workload::read(root, source)
+            .filter(|_| excuse().is_none())
+            .map_or(Object::Other, |workload| Object::Workload(Box::new(workload)));
+    }
+    if let Some(excuse) = excuse() {
+        return Object::Excused(excuse);
+    }
+    let mut decoded = decode::decode(root, Mode::Manifest);
+    let subject = Subject {
+        service: decoded.service(),
+        source: Arc::clone(source),
+        origin: Origin::Manifest(root.clone()),
+        platforms: Platforms::default(),
+        per_pod: None,
+    };
+    let mut findings: Vec<Finding> = rules::check(&subject.service, reading.cluster, subject.platforms);
+    findings.retain(|finding| !decoded.is_lost(&finding.field));
+    findings.append(&mut decoded.findings);
+    if !reading.is_final {
+        findings.retain(|finding| !unfinished::hangs_on_placeholder(finding, root));
+    }
+    let diagnostics = findings.into_iter().filter_map(|finding| subject.explain(finding)).collect();
+    Object::Service(Box::new(subject), diagnostics)
+}

@@ -1,0 +1,24 @@
+//! Work on all cores, with results in input order. Small inputs never start the thread pool.
+
+use rayon::prelude::*;
+
+/// Items that one core handles at a time: enough to outweigh handing them over.
+const BATCH: usize = 128;
+
+/// Maps items that are each worth a core of their own.
+pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {
+    match items {
+        [] | [_] => items.iter().map(work).collect(),
+        _ => items.par_iter().map(work).collect(),
+    }
+}
+
+/// Maps runs of small items, one result a run.
+pub fn batches<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> R + Sync + Send) -> Vec<R> {
+    map(&items.chunks(BATCH).collect::<Vec<_>>(), |batch| work(batch))
+}
+
+/// Maps small items, one result each.
+pub fn each<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {
+    batches(items, |batch| batch.iter().map(&work).collect::<Vec<_>>()).into_iter().flatten().collect()
+}

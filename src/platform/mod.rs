@@ -1,0 +1,174 @@
+//! Load-balancer controllers: how intent is written for each, and how each reads a Service.
+//!
+//! A platform is one file that defines a [`Platform`], and one entry in [`ALL`].
+
+mod aws;
+pub mod aws_host;
+mod aws_legacy;
+mod aws_shared;
+mod azure;
+mod digitalocean;
+mod gke;
+mod hetzner;
+mod inspection;
+pub mod metallb;
+mod plain;
+mod plan;
+
+pub use inspection::{ANNOTATION_NO_EFFECT, ANNOTATION_VALUE, Inspection, TLS_PORT_MISSING, short};
+pub use plain::{PLATFORM_NEEDED, lower as lower_without_platform};
+pub use plan::{Demand, PLATFORM_CANNOT, Plan};
+
+use crate::annotations;
+use crate::ir::{Balancer, Scheme, Targets};
+use crate::kube::{Service, ServiceView};
+
+pub static ALL: [&Platform; 9] = [
+    &aws::CONTROLLER,
+    &aws::AUTO_MODE,
+    &aws_legacy::NLB,
+    &aws_legacy::CLASSIC,
+    &gke::GKE,
+    &azure::AZURE,
+    &digitalocean::DIGITALOCEAN,
+    &hetzner::HETZNER,
+    &metallb::METALLB,
+];
+
+/// Offers serving certificates, and no load balancers.
+pub const OPENSHIFT: &str = "openshift";
+
+#[derive(Debug)]
+pub struct Platform {
+    /// As written after `platform:`.
+    pub name: &'static str,
+    /// Its column in the annotation table.
+    pub controller: &'static str,
+    /// The classes that select it.
+    pub classes: &'static [&'static str],
+    /// Whether an administrator can give it another class. If not, it skips a Service with a foreign one.
+    pub custom_class: bool,
+    /// Whether a Service without a class asks for it by annotation.
+    pub is_asked_for: fn(&Service) -> bool,
+    /// Platforms that take a Service from this one when it asks for them.
+    pub yields_to: &'static [&'static str],
+    /// Whether it acts on a Service that falls to it.
+    pub takes: fn(&Service) -> bool,
+    /// Whether it reads a key of the annotation table.
+    pub reads: fn(&Platform, &annotations::Known) -> bool,
+    /// Writes the intent.
+    pub lower: fn(&Balancer, &mut Plan),
+    /// The scheme that it gives the Service, if the Service decides that.
+    pub scheme: fn(&Service) -> Option<Scheme>,
+    /// The source ranges that it enforces, or `None` if something outside the Service decides.
+    pub ranges: fn(&Service) -> Option<Vec<&str>>,
+    /// What it builds, where it has a choice.
+    pub build: fn(&Service) -> Option<Build>,
+    /// Its exclusions and traps.
+    pub inspect: fn(&mut Inspection),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Build {
+    pub kind: &'static str,
+    pub targets: Targets,
+}
+
+/// What most platforms do.
+const USUAL: Platform = Platform {
+    name: "",
+    controller: "",
+    classes: &[],
+    custom_class: false,
+    is_asked_for: |_| false,
+    yields_to: &[],
+    takes: |_| true,
+    reads: |platform, known| known.row_for(platform.controller).is_some(),
+    lower: plain::lower,
+    scheme: |_| None,
+    ranges: |service| Some(service.source_ranges()),
+    build: |_| None,
+    inspect: |_| {},
+};
+
+impl PartialEq for Platform {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+/// What a spec's `platform` says.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Platforms {
+    pub balancer: Option<&'static Platform>,
+    pub openshift: bool,
+}
+
+/// Who would act on a Service.
+#[derive(Debug, Default)]
+pub struct Takers {
+    /// A manifest may carry the keys of several clouds.
+    pub platforms: Vec<&'static Platform>,
+    /// The Service or its spec names the one platform; it is not a guess from annotation keys.
+    pub certain: bool,
+}
+
+impl Takers {
+    pub fn of(service: &Service, stated: Option<&'static Platform>) -> Self {
+        let certainly = |platform| Self { platforms: vec![platform], certain: true };
+        let by_class = service
+            .class()
+            .and_then(|class| ALL.into_iter().find(|platform| platform.classes.contains(&class)));
+        let asked =
+            ALL.into_iter().find(|platform| service.class().is_none() && (platform.is_asked_for)(service));
+        match (by_class, stated, asked) {
+            (Some(platform), ..) => certainly(platform),
+            (_, Some(stated), Some(asked)) if stated.yields_to.contains(&asked.name) => certainly(asked),
+            (_, Some(stated), _) => certainly(stated),
+            _ => {
+                let mut platforms = hinted_at(service, asked);
+                platforms.retain(|platform| service.class().is_none() || platform.custom_class);
+                Self { certain: asked.is_some() && platforms.len() == 1, platforms }
+            }
+        }
+    }
+
+    pub fn only(&self) -> Option<&'static Platform> {
+        match self.platforms.as_slice() {
+            [platform] => Some(platform),
+            _ => None,
+        }
+    }
+
+    /// The scheme, if all who might act agree on it.
+    pub fn scheme(&self, service: &Service) -> Option<Scheme> {
+        let mut schemes = self.platforms.iter().map(|platform| (platform.scheme)(service));
+        let first = schemes.next()??;
+        schemes.all(|scheme| scheme == Some(first)).then_some(first)
+    }
+
+    /// The source ranges in force, or `None` if something outside the Service decides.
+    pub fn ranges<'s>(&self, service: &'s Service) -> Option<Vec<&'s str>> {
+        (self.only().unwrap_or(&USUAL).ranges)(service)
+    }
+}
+
+/// The platforms whose load-balancer keys the Service has, one for each cloud.
+fn hinted_at(service: &Service, asked: Option<&'static Platform>) -> Vec<&'static Platform> {
+    let mut platforms = Vec::from_iter(asked);
+    for known in service.annotations().keys().filter_map(|key| annotations::lookup(key)) {
+        let readers: Vec<_> =
+            ALL.into_iter().filter(|platform| known.row_for(platform.controller).is_some()).collect();
+        // With no class and no type, an AWS key falls to the platform that yields to all the others.
+        let default = readers
+            .first()
+            .map(|&first| ALL.into_iter().rfind(|p| p.yields_to.contains(&first.name)).unwrap_or(first));
+        let Some(default) = default else { continue };
+        let is_family =
+            |platform: &&Platform| *platform == default || default.yields_to.contains(&platform.name);
+        if readers.iter().all(is_family) && !platforms.iter().any(is_family) {
+            platforms.push(default);
+        }
+    }
+    platforms
+}

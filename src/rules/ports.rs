@@ -1,0 +1,211 @@
+//! Ports: their numbers, names, protocols and targets.
+
+use std::hash::Hash;
+
+use super::Review;
+use super::traffic::UNSUPPORTED_VALUE;
+use crate::diagnostic::{declare_rules, quoted};
+use crate::kube::{Field, IntOrString, PROTOCOLS, PortView, ServicePort, ServiceView, names, text};
+
+declare_rules! {
+    /// The Service has no ports.
+    ///
+    /// Only a headless or an ExternalName Service can do without.
+    pub PORTS_MISSING = Error("ports-missing");
+
+    /// A port number is outside 1 to 65535.
+    ///
+    /// A port that is left out counts as 0. Before Kubernetes 1.33, a load balancer also cannot have 10250, the
+    /// kubelet's port.
+    pub(super) PORT_OUT_OF_RANGE = Error("port-out-of-range");
+
+    /// A port's name, named target or `appProtocol` is missing or malformed.
+    ///
+    /// Where there are several ports, each needs a name, which is a DNS label. A named target is a container
+    /// port's name: at most 15 characters, with a letter among them, so `"8080"` in quotes is none.
+    INVALID_PORT_NAME = Error("invalid-port-name");
+
+    /// Two ports have the same name, or the same number and protocol.
+    ///
+    /// Rename one, or remove it.
+    DUPLICATE_PORT = Error("duplicate-port");
+
+    /// Two protocols share a port number.
+    ///
+    /// That is valid, but client-side `kubectl apply` tells ports apart by number alone. It says "configured"
+    /// and drops a later change to either, or deletes both. Apply with `--server-side`, and then ignore this.
+    PORT_SHARED_BY_PROTOCOLS = Warning("port-shared-by-protocols");
+}
+
+const KUBELET_PORT: i32 = 10250;
+
+pub fn is_port(number: i32) -> bool {
+    (1..=65535).contains(&number)
+}
+
+/// Each port whose key an earlier one has, with the index of the first that has it.
+pub fn repeats<'p, K: Eq + Hash>(
+    ports: &'p [ServicePort],
+    key: impl Fn(&'p ServicePort) -> Option<K>,
+) -> Vec<(usize, usize)> {
+    const FEW: usize = 8;
+    let keyed = || ports.iter().enumerate().filter_map(|(index, port)| Some((index, key(port)?)));
+    if ports.len() <= FEW {
+        return keyed()
+            .filter_map(|(later, own)| {
+                Some((
+                    later,
+                    keyed().take_while(|(first, _)| *first < later).find(|(_, other)| *other == own)?.0,
+                ))
+            })
+            .collect();
+    }
+    let mut firsts = foldhash::HashMap::default();
+    keyed()
+        .map(|(later, own)| (later, *firsts.entry(own).or_insert(later)))
+        .filter(|(later, first)| later != first)
+        .collect()
+}
+
+pub fn check(review: &mut Review) {
+    let service = review.service;
+    let ports = service.ports();
+    if ports.is_empty() && !service.is_headless() && !service.is_external_name() {
+        let problem =
+            PORTS_MISSING.says("the Service has no ports", "add `ports: [{port: 80}]` under `spec`");
+        review
+            .findings
+            .push(problem.on(Field::spec("ports")).in_a_spec("add `ports: 80`, or write `expose: headless`"));
+    }
+    for (index, port) in ports.iter().enumerate() {
+        check_number(review, index, port);
+        check_names(review, index, port);
+        review.one_of(
+            &UNSUPPORTED_VALUE,
+            || Field::port(index).child("protocol"),
+            port.protocol(),
+            &PROTOCOLS,
+        );
+    }
+    if ports.len() > 1 {
+        check_repeats(review);
+    }
+}
+
+fn check_number(review: &mut Review, index: usize, port: &ServicePort) {
+    const HELP: &str = "write a number from 1 to 65535";
+    let field = |key| Field::port(index).child(key);
+    if port.port == 0 {
+        review.report(field("port"), PORT_OUT_OF_RANGE.says("`port` is missing or 0", HELP));
+    } else if !is_port(port.port) {
+        review.report(
+            field("port"),
+            PORT_OUT_OF_RANGE.says(format!("port {} is out of range", port.port), HELP),
+        );
+    } else if port.port == KUBELET_PORT
+        && review.service.is_load_balancer()
+        && review.cluster.version.reserves_kubelet_port()
+    {
+        let message = format!(
+            "Kubernetes {} keeps port {KUBELET_PORT}, the kubelet's, off load balancers",
+            review.cluster.version
+        );
+        review.report(
+            Field::port(index).within("port"),
+            PORT_OUT_OF_RANGE.says(message, format!("use another port, with {KUBELET_PORT} as its target")),
+        );
+    }
+    if let Some(IntOrString::Int(target)) = port.target_port
+        && !(is_port(target) || target == 0 || target == port.port)
+    {
+        review.report(
+            field("targetPort"),
+            PORT_OUT_OF_RANGE.says(format!("target port {target} is out of range"), HELP),
+        );
+    }
+}
+
+fn check_names(review: &mut Review, index: usize, port: &ServicePort) {
+    let field = |key| Field::port(index).child(key);
+    let name = text(&port.name);
+    if name.is_empty() && review.service.ports().len() > 1 {
+        let message = format!("port {} has no name, and with several ports each needs one", port.port);
+        review.report(
+            field("name"),
+            INVALID_PORT_NAME.says(message, format!("add `name: port-{}`", port.port)),
+        );
+    } else if let (Err(reason), false) = (names::dns_label(name), name.is_empty()) {
+        let help = match names::to_dns_label(name) {
+            label if names::dns_label(&label).is_ok() => format!("write {}", quoted(&label)),
+            _ => "write a short name such as `http`".into(),
+        };
+        review.report(
+            field("name"),
+            INVALID_PORT_NAME.says(format!("the port name {} {reason}", quoted(name)), help),
+        );
+    }
+    if let Some(IntOrString::String(target)) = &port.target_port
+        && let (Err(reason), false) = (names::container_port_name(target), target.is_empty())
+    {
+        let help = match target.parse::<u16>() {
+            Ok(number) => format!("remove the quotes: {number}"),
+            Err(_) => "write the container port's number, or its name".into(),
+        };
+        review.report(
+            field("targetPort"),
+            INVALID_PORT_NAME.says(format!("the target port name {} {reason}", quoted(target)), help),
+        );
+    }
+    if let Some(protocol) = &port.app_protocol
+        && let Err(reason) = names::qualified_name(protocol)
+    {
+        let help = "write a name such as `http` or `kubernetes.io/h2c`";
+        review.report(
+            field("appProtocol"),
+            INVALID_PORT_NAME.says(format!("the `appProtocol` {} {reason}", quoted(protocol)), help),
+        );
+    }
+}
+
+fn check_repeats(review: &mut Review) {
+    let ports = review.service.ports();
+    let same_ports = repeats(ports, |port| Some((port.port, port.protocol())));
+    let is_repeat = |index: usize| same_ports.binary_search_by_key(&index, |&(later, _)| later).is_ok();
+    let number = |index| Field::port(index).within("port");
+    for &(later, first) in &same_ports {
+        let message = format!("port {}/{} is listed twice", ports[later].port, ports[later].protocol());
+        review.findings.push(
+            DUPLICATE_PORT
+                .says(message, "remove one, or change its number")
+                .on(number(later))
+                .beside(number(first), "first listed here"),
+        );
+    }
+    for (later, first) in repeats(ports, |port| port.name.as_deref().filter(|name| !name.is_empty())) {
+        let problem = DUPLICATE_PORT
+            .says(format!("two ports are named {}", quoted(text(&ports[later].name))), "rename one of them");
+        review.findings.push(
+            problem
+                .on(Field::port(later).child("name"))
+                .beside(Field::port(first).child("name"), "first used here"),
+        );
+    }
+    for (later, first) in
+        repeats(ports, |port| Some(port.port)).into_iter().filter(|&(later, _)| !is_repeat(later))
+    {
+        let message = format!(
+            "{} and {} share port {}, and client-side apply drops changes to such ports",
+            ports[first].protocol(),
+            ports[later].protocol(),
+            ports[later].port
+        );
+        let finding = PORT_SHARED_BY_PROTOCOLS
+            .says(message, "apply it with `kubectl apply --server-side`")
+            .on(number(later));
+        let help = format!(
+            "apply it with `kubectl apply --server-side`, and add `ignore: [{}]`",
+            PORT_SHARED_BY_PROTOCOLS.code
+        );
+        review.findings.push(finding.beside(number(first), "the other protocol").in_a_spec(help));
+    }
+}

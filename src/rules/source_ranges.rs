@@ -1,0 +1,179 @@
+//! Source ranges: what the API server takes, and whom they let in.
+
+use super::Review;
+use super::addresses::check_spelling;
+use super::traffic::only_for;
+use crate::diagnostic::{declare_rules, quoted};
+use crate::ir::Scheme;
+use crate::kube::{
+    Field, IntOrString, PortView, SOURCE_RANGES_ANNOTATION, Service, ServiceView, address, comma_list, list,
+};
+use crate::platform::Takers;
+
+declare_rules! {
+    /// A source range is not a CIDR.
+    ///
+    /// Write one range such as `203.0.113.0/24` for each item of the list. In a manifest a single host needs
+    /// its `/32`.
+    INVALID_SOURCE_RANGE = Error("invalid-source-range");
+
+    /// The source-ranges field and annotation differ.
+    ///
+    /// The field wins, and the annotation misleads whoever reads it. Remove the annotation.
+    SOURCE_RANGES_DIFFER = Warning("source-ranges-differ");
+
+    /// One source range lets everyone in, so the others are pointless.
+    ///
+    /// Remove `0.0.0.0/0` or `::/0` to filter, or remove the others to show that the load balancer is open.
+    SOURCE_RANGES_ALLOW_ALL = Warning("source-ranges-allow-all");
+
+    /// A public load balancer opens a datastore's port to everyone.
+    ///
+    /// Scanners find such ports within minutes. Make the load balancer private, or list who may connect. A
+    /// load balancer that states no scheme counts as public, as it is on most clouds.
+    PUBLIC_DATASTORE = Warning("public-datastore");
+}
+
+const DATASTORES: [(i32, &str); 16] = [
+    (1433, "SQL Server"),
+    (1521, "Oracle"),
+    (2181, "ZooKeeper"),
+    (2379, "etcd"),
+    (2380, "etcd"),
+    (3306, "MySQL"),
+    (5432, "PostgreSQL"),
+    (5984, "CouchDB"),
+    (6379, "Redis"),
+    (9042, "Cassandra"),
+    (9092, "Kafka"),
+    (9200, "Elasticsearch"),
+    (11211, "Memcached"),
+    (26257, "CockroachDB"),
+    (26379, "Redis Sentinel"),
+    (27017, "MongoDB"),
+];
+
+/// Where the range at `index` of those in force is written.
+fn range_field(service: &Service, index: usize) -> Field {
+    match list(&service.spec().load_balancer_source_ranges) {
+        [] => Field::annotation(SOURCE_RANGES_ANNOTATION),
+        _ => Field::spec("loadBalancerSourceRanges").index(index),
+    }
+}
+
+/// The server's errors have a capital L here, and its warnings do not.
+fn as_in_errors(field: Field) -> Field {
+    let spelling = field.spelling.replace("spec.load", "spec.Load");
+    field.spelt(spelling)
+}
+
+pub fn check(review: &mut Review) {
+    let service = review.service;
+    let written = match (
+        list(&service.spec().load_balancer_source_ranges),
+        service.annotation(SOURCE_RANGES_ANNOTATION),
+    ) {
+        ([], None) => return,
+        ([], Some(_)) => Field::annotation(SOURCE_RANGES_ANNOTATION),
+        _ => Field::spec("loadBalancerSourceRanges"),
+    };
+    if !service.is_load_balancer() {
+        only_for(review, as_in_errors(written), "a LoadBalancer");
+    }
+    for (index, range) in service.source_ranges().into_iter().enumerate() {
+        let Some(parsed) = address::range(range) else {
+            let help = match address::ip(range) {
+                Some(ip) => {
+                    format!("write `{range}/{}` for the one host", if ip.value.is_ipv4() { 32 } else { 128 })
+                }
+                None if range.contains([' ', ',', ';']) => "write each range as an item of its own".into(),
+                None => "write a range such as `203.0.113.0/24`".into(),
+            };
+            review.report(
+                as_in_errors(range_field(service, index)),
+                INVALID_SOURCE_RANGE.says(format!("{} is not a CIDR", quoted(range)), help),
+            );
+            continue;
+        };
+        check_spelling(review, range, &parsed, true, || range_field(service, index));
+    }
+}
+
+pub fn check_exposure(review: &mut Review, takers: &Takers) {
+    let service = review.service;
+    if !service.is_load_balancer() {
+        return;
+    }
+    let ranges = service.source_ranges();
+    let annotated: Vec<&str> =
+        comma_list(service.annotation(SOURCE_RANGES_ANNOTATION).unwrap_or_default()).collect();
+    if !annotated.is_empty()
+        && annotated != ranges
+        && address::admitted(&annotated) != address::admitted(&ranges)
+    {
+        let problem = SOURCE_RANGES_DIFFER.says(
+            "the source-ranges annotation differs from the field, and the field wins",
+            "remove the annotation",
+        );
+        review.findings.push(
+            problem
+                .on(Field::annotation(SOURCE_RANGES_ANNOTATION))
+                .beside(Field::spec("loadBalancerSourceRanges"), "these are in force"),
+        );
+    }
+    let networks: Vec<_> = ranges
+        .iter()
+        .enumerate()
+        .filter_map(|(index, range)| Some((index, address::range(range)?.value)))
+        .collect();
+    for is_ipv4 in [true, false] {
+        let mut family = networks.iter().filter(|(_, network)| network.addr().is_ipv4() == is_ipv4);
+        if let Some((index, all)) = family
+            .clone()
+            .find(|(_, network)| network.prefix_len() == 0)
+            .filter(|_| family.any(|(_, network)| network.prefix_len() > 0))
+        {
+            let problem = SOURCE_RANGES_ALLOW_ALL.says(
+                format!("`{all}` lets everyone in, so the other ranges filter nothing"),
+                format!("remove `{all}`, or remove the others"),
+            );
+            review.report(range_field(service, *index), problem);
+        }
+    }
+    if is_public(service, takers)
+        && takers.ranges(service).is_some_and(|ranges| address::admits_everyone(&ranges))
+    {
+        check_datastores(review);
+    }
+}
+
+fn is_public(service: &Service, takers: &Takers) -> bool {
+    let says_private = |(key, value): (&String, &String)| {
+        ["internal", "private", "intranet"].iter().any(|word| key.contains(word) || value == word)
+    };
+    match takers.platforms.as_slice() {
+        // Other clouds have keys of their own for it.
+        [] => service.class().is_none() && !service.annotations().iter().any(says_private),
+        _ => takers.scheme(service) == Some(Scheme::Public),
+    }
+}
+
+fn check_datastores(review: &mut Review) {
+    for (index, port) in
+        review.service.ports().iter().enumerate().filter(|(_, port)| port.protocol() == "TCP")
+    {
+        let Some((_, datastore)) = DATASTORES
+            .iter()
+            .find(|(usual, _)| *usual == port.port || port.target() == IntOrString::Int(*usual))
+        else {
+            continue;
+        };
+        let message = format!("port {} opens {datastore} to everyone", port.port);
+        let finding = PUBLIC_DATASTORE
+            .says(message, "make the load balancer private, or set `loadBalancerSourceRanges`")
+            .on(Field::port(index).child("port"));
+        review
+            .findings
+            .push(finding.in_a_spec("write `expose: private`, or list who may connect in `allow`"));
+    }
+}

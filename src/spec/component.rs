@@ -1,0 +1,416 @@
+//! Reads one member of `components` from its four layers, as one component or as one for each pod.
+
+use std::borrow::Cow;
+
+use compact_str::format_compact;
+
+use super::environment::{Environment, Member};
+use super::keys::{self, Key, meant_in_component, unknown_key};
+use super::merge::{Form, Layers};
+use super::read::{Reader, parse_flag};
+use super::scope::Scope;
+use crate::diagnostic::{Fault, Rule, SEARCHED, Span, declare_rules, nearest, quoted};
+use crate::ir::{Component, Exposure, Families, Gaps, Owner, Pairs, PerPod, Setting, Spanned, Stated};
+use crate::kube::{NAME_LABEL, POD_NAME_LABEL};
+use crate::limits;
+use crate::yaml::{Entry, LIMIT_EXCEEDED, Node, Text, Value};
+
+declare_rules! {
+    /// An environment changes a component that the spec does not have.
+    ///
+    /// A misspelt name would leave the real component as it is, still public or still enabled. To add a
+    /// component in one environment, give it its own `ports`, `externalName` or `expose: headless`.
+    UNKNOWN_COMPONENT = Error("unknown-component");
+}
+
+/// One map of component keys, indexed.
+#[derive(Default)]
+pub(super) struct Layer {
+    node: Option<Node>,
+    /// For each key, its entry's position plus one.
+    slots: [u32; Key::ALL.len()],
+    /// Keys that an unknown key was meant for.
+    misspelt: Vec<Key>,
+}
+
+impl Layer {
+    pub(super) fn read(node: Node, holder: &str, reader: &mut Reader) -> Self {
+        let mut layer = Self::default();
+        for (position, entry) in node.entries().iter().enumerate() {
+            match Key::named(&entry.key) {
+                Some(key) => layer.slots[key as usize] = position as u32 + 1,
+                None => {
+                    let (meant, help) = meant_in_component(&entry.key, entry.value.text());
+                    layer.misspelt.extend(meant);
+                    reader.report(unknown_key(&entry.key, holder, help).at(entry.key_span));
+                }
+            }
+        }
+        Self { node: Some(node), ..layer }
+    }
+
+    #[inline]
+    fn get(&self, key: Key) -> Option<&Node> {
+        let position = self.slots[key as usize].checked_sub(1)?;
+        Some(&self.node.as_ref()?.entries()[position as usize].value)
+    }
+}
+
+/// Which layers a key is read from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum From {
+    All,
+    /// Not `defaults`, which do not reach this kind of component.
+    Own,
+}
+
+/// A member while it is being read.
+pub(super) struct Draft<'d> {
+    pub layers: [&'d Layer; 4],
+    pub scope: Scope<'d>,
+    pub reader: &'d mut Reader,
+    pub span: Span,
+}
+
+impl<'d> Draft<'d> {
+    #[inline]
+    pub fn written(&self, key: Key, from: From) -> Layers<'d> {
+        let mut nodes = self.layers.map(|layer| layer.get(key));
+        if from == From::Own {
+            nodes[..2].fill(None);
+        }
+        nodes
+    }
+
+    #[inline]
+    pub fn get(&mut self, key: Key, from: From) -> Option<Cow<'d, Node>> {
+        // Most keys are in no layer at all.
+        if self.layers.iter().all(|layer| layer.slots[key as usize] == 0) {
+            return None;
+        }
+        let form = match key {
+            Key::Selector => Form::Selector,
+            Key::Ports => Form::Ports,
+            Key::Patch => Form::Patch,
+            _ => Form::Plain,
+        };
+        self.reader.merge(&self.scope, self.written(key, from), form)
+    }
+
+    /// Merges a key and reads it.
+    #[inline]
+    pub fn read<T>(
+        &mut self,
+        key: Key,
+        from: From,
+        read: impl FnOnce(&mut Reader, &Node) -> Option<T>,
+    ) -> Option<Stated<T>> {
+        let node = self.get(key, from)?;
+        Some(Stated::new(read(self.reader, &node)?, key.name(), node.span))
+    }
+
+    /// A key that is `true`.
+    pub fn switch(&mut self, key: Key, from: From) -> Option<Setting> {
+        self.read(key, from, Reader::flag).filter(|flag| flag.value).map(|flag| flag.by)
+    }
+
+    pub fn is_misspelt(&self, key: Key) -> bool {
+        self.layers.iter().any(|layer| layer.misspelt.contains(&key))
+    }
+
+    fn pairs(&mut self, key: Key) -> Pairs {
+        self.get(key, From::All).map(|node| self.reader.pairs(&node)).unwrap_or_default()
+    }
+}
+
+impl Environment<'_> {
+    /// Hands each of the member's components to `take`, with the faults found since the last one. Gives
+    /// back the faults that belong to no component.
+    pub fn read(
+        &self,
+        member: &Member,
+        mut take: impl FnMut(Component, Option<&PerPod>, Vec<Fault>) -> bool,
+    ) -> Vec<Fault> {
+        let mut reader = Reader::default();
+        self.read_member(member, &mut reader, &mut take);
+        reader.faults
+    }
+
+    fn read_member(
+        &self,
+        member: &Member,
+        reader: &mut Reader,
+        take: &mut impl FnMut(Component, Option<&PerPod>, Vec<Fault>) -> bool,
+    ) -> Option<()> {
+        let key = member.base.or(member.overlay)?;
+        let mut scope = self.globals.scope();
+        scope.component = Some(&key.key);
+        let [base, overlay] =
+            [member.base, member.overlay].map(|entry| entry.map(|entry| reader.expand(&scope, &entry.value)));
+        let is_removed = overlay
+            .as_ref()
+            .filter(|node| node.value != Value::Absent)
+            .or(base.as_ref())
+            .is_some_and(|node| node.value == Value::Null);
+        let [base, overlay] = [base, overlay].map(|node| match node {
+            Some(node) if node.is_map() => Some(Layer::read(node.into_owned(), "a component", reader)),
+            Some(node) if !node.is_nothing() => reader.expected(&node, "a component, such as `{ports: 80}`"),
+            _ => Some(Layer::default()),
+        });
+        let (base, overlay) = (base?, overlay?);
+        let mut draft = Draft {
+            layers: [&self.defaults[0], &self.defaults[1], &base, &overlay],
+            scope,
+            reader,
+            span: key.key_span,
+        };
+        if member.base.is_none() {
+            self.check_new_member(&mut draft, key)?;
+        }
+        if is_removed
+            || !draft.get(Key::Enabled, From::All).map_or(Some(true), |node| draft.reader.flag(&node))?
+        {
+            return None;
+        }
+
+        let namespace = self.namespace(&mut draft);
+        let before_name = draft.reader.failures;
+        let name = draft.get(Key::Name, From::All).and_then(|node| draft.reader.word(&node, "a name"));
+        let name_is_lost = draft.reader.failures > before_name || draft.is_misspelt(Key::Name);
+        let name = name.unwrap_or_else(|| Spanned::new(key.key.clone(), key.key_span));
+        draft.scope.name = Some(name.value.clone());
+
+        let per_pod = draft
+            .read(Key::PerPod, From::All, |reader, node| reader.per_pod(node, &name))
+            .map(|stated| stated.value);
+        let Some(per_pod) = per_pod else {
+            // Its `index` would be undefined.
+            if draft.reader.failures > before_name
+                && draft.written(Key::PerPod, From::All).iter().any(Option::is_some)
+            {
+                return None;
+            }
+            let component = draft.component(name, namespace, None, name_is_lost);
+            return take(component, None, std::mem::take(&mut draft.reader.faults)).then_some(());
+        };
+        draft.scope.budget().spend_services(per_pod.count.value.saturating_sub(1));
+        (0..per_pod.count.value).try_for_each(|index| {
+            draft.scope.index = Some(index);
+            let component =
+                draft.component(name.clone(), namespace.clone(), Some((&per_pod, index)), name_is_lost);
+            take(component, Some(&per_pod).filter(|_| index == 0), std::mem::take(&mut draft.reader.faults))
+                .then_some(())
+        })
+    }
+
+    fn check_new_member(&self, draft: &mut Draft, entry: &Entry) -> Option<()> {
+        let is_given = |key| draft.layers[3].get(key).is_some_and(|node| !node.is_nothing());
+        let stands_alone = is_given(Key::Ports)
+            || is_given(Key::ExternalName)
+            || draft.layers[3].misspelt.contains(&Key::Ports);
+        if stands_alone
+            || draft
+                .get(Key::Expose, From::Own)
+                .is_some_and(|node| node.text().is_some_and(|word| word.eq_ignore_ascii_case("headless")))
+        {
+            return Some(());
+        }
+        let known = self.components[0]
+            .as_deref()
+            .map_or(&[][..], Node::entries)
+            .iter()
+            .map(|known| known.key.as_str());
+        const NEW: &str = "to add a component here, give it its own `ports`";
+        let help = nearest(&entry.key, known.take(SEARCHED))
+            .map_or(NEW.into(), |guess| format!("did you mean {}? Or, {NEW}", quoted(guess)));
+        draft.reader.fail(
+            UNKNOWN_COMPONENT.says(format!("the spec has no component {}", quoted(&entry.key)), help),
+            entry.key_span,
+        )
+    }
+
+    fn namespace<'d>(&'d self, draft: &mut Draft<'d>) -> Option<Spanned<Text>> {
+        let spec_wide = [None, None, self.namespace[0], self.namespace[1]];
+        let node = draft
+            .get(Key::Namespace, From::All)
+            .or_else(|| draft.reader.merge(&draft.scope, spec_wide, Form::Plain));
+        let read = node.as_ref().map(|node| {
+            draft.reader.text(node, "a namespace").map(|text| Spanned::new(Text::from(text), node.span))
+        });
+        // A stand-in for one that could not be read keeps later templates from failing too.
+        let is_lost = matches!(read, Some(None));
+        let namespace = read.flatten().filter(|namespace| !namespace.value.is_empty());
+        draft.scope.namespace = Some(if is_lost {
+            Some("unknown".into())
+        } else {
+            namespace.as_ref().map(|namespace| namespace.value.clone())
+        });
+        namespace
+    }
+}
+
+impl Draft<'_> {
+    fn component(
+        &mut self,
+        mut name: Spanned<Text>,
+        namespace: Option<Spanned<Text>>,
+        pod: Option<(&PerPod, usize)>,
+        name_is_lost: bool,
+    ) -> Component {
+        let plain_name = name.clone();
+        if let Some((_, index)) = pod {
+            name.value = format_compact!("{}-{index}", name.value);
+            self.scope.name = Some(name.value.clone());
+        }
+        let mut gaps = Gaps { name: name_is_lost, ..Gaps::default() };
+        let (exposure, exposed_by, ports) = self.exposure(&mut gaps);
+        let is_alias = matches!(exposure, Exposure::ExternalName(_));
+        let from = if is_alias { From::Own } else { From::All };
+        let families = [
+            ("ipv4", Families::Ipv4),
+            ("ipv6", Families::Ipv6),
+            ("dual", Families::Dual),
+            ("prefer-dual", Families::PreferDual),
+        ];
+        let mut component = Component {
+            span: self.span,
+            name,
+            namespace,
+            labels: self.pairs(Key::Labels),
+            annotations: self.pairs(Key::Annotations),
+            not_ready: self.switch(Key::NotReady, From::All),
+            sticky: self.read(Key::Sticky, From::All, Reader::sticky),
+            families: self.read(Key::IpFamilies, from, |reader, node| {
+                reader.choice(node, Key::IpFamilies.name(), &families)
+            }),
+            serving_secret: self.serving_secret(),
+            dns: self.read(Key::Dns, From::All, Reader::host_names),
+            scrape: if gaps.ports {
+                None
+            } else {
+                self.read(Key::Scrape, from, |reader, node| reader.scrape(node, &ports))
+            },
+            owner: self.read(Key::Owner, From::All, Reader::owner).map(|stated| Box::new(stated.value)),
+            patch: self.get(Key::Patch, From::All).filter(|patch| !patch.is_nothing()).and_then(|patch| {
+                if patch.is_map() {
+                    Some(patch.into_owned())
+                } else {
+                    self.reader.expected(&patch, "a map such as `{spec: {…}}`")
+                }
+            }),
+            ignore: self
+                .read(Key::Ignore, From::All, Reader::ignore)
+                .map(|stated| stated.value)
+                .unwrap_or_default(),
+            selector: self.selector(&plain_name, pod, is_alias),
+            exposure,
+            exposed_by,
+            ports,
+            gaps,
+        };
+        component.gaps.any =
+            self.reader.failures > 0 || self.layers.iter().any(|layer| !layer.misspelt.is_empty());
+        component
+    }
+
+    /// Read last, since it sees the name without a pod's index.
+    fn selector(&mut self, name: &Spanned<Text>, pod: Option<(&PerPod, usize)>, is_alias: bool) -> Pairs {
+        if pod.is_some() {
+            self.scope.name = Some(name.value.clone());
+        }
+        let selector = match self.get(Key::Selector, if is_alias { From::Own } else { From::All }) {
+            None if is_alias => Pairs::default(),
+            None => {
+                Pairs(Some([Entry::new(NAME_LABEL, Node::computed(name.span, name.value.clone()))].into()))
+            }
+            Some(node) if node.text().is_some() => Pairs::default(),
+            Some(node) => match node.entry("matchLabels").filter(|entry| entry.value.is_map()) {
+                Some(entry) => Pairs(self.reader.invalid(
+                    entry.key_span,
+                    "a Service's selector has no `matchLabels`",
+                    "put the labels right under `selector`",
+                )),
+                None => self.reader.pairs(&node),
+            },
+        };
+        match pod {
+            Some((PerPod { stateful_set: Some(set), .. }, index)) if !is_alias => {
+                let pod_name = Entry::new(
+                    POD_NAME_LABEL,
+                    Node::computed(set.span, format_compact!("{}-{index}", set.value)),
+                );
+                Pairs(Some(
+                    selector
+                        .entries()
+                        .iter()
+                        .filter(|entry| entry.key != POD_NAME_LABEL)
+                        .cloned()
+                        .chain([pod_name])
+                        .collect(),
+                ))
+            }
+            _ => selector,
+        }
+    }
+}
+
+fn is_false(node: &Node) -> bool {
+    node.text().is_some_and(|text| text.eq_ignore_ascii_case("false"))
+}
+
+impl Reader {
+    fn per_pod(&mut self, node: &Node, name: &Spanned<Text>) -> Option<PerPod> {
+        if is_false(node) {
+            return None;
+        }
+        let [stateful_set, count] = self.fields(node, "`perPod`", keys::PER_POD)?;
+        let stateful_set = match stateful_set {
+            None => Some(name.clone()),
+            Some(node) if is_false(node) => None,
+            Some(node) => Some(self.word(node, "the StatefulSet's name, or `false`")?),
+        };
+        let count = count.or_else(|| self.missing(node.span, "`perPod`", "count", "3"))?;
+        match count.text().map(str::parse::<u128>) {
+            Some(Ok(number)) if number <= limits::PER_POD as u128 => {
+                Some(PerPod { stateful_set, count: Spanned::new(number as usize, count.span) })
+            }
+            Some(Ok(number)) => self.fail(
+                LIMIT_EXCEEDED.says(
+                    format!("a `count` of {number} is past the limit of {}", limits::PER_POD),
+                    "lower it",
+                ),
+                count.span,
+            ),
+            _ => self.expected(count, "the number of pods"),
+        }
+    }
+
+    /// `Some(None)` for the server's default timeout.
+    fn sticky(&mut self, node: &Node) -> Option<Option<i32>> {
+        match node.text().and_then(parse_flag) {
+            Some(flag) => flag.then_some(None),
+            None => self.seconds(node).map(Some),
+        }
+    }
+
+    fn owner(&mut self, node: &Node) -> Option<Owner> {
+        let fields = self.fields(node, "`owner`", keys::OWNER)?;
+        let [api_version, kind, name, uid] = std::array::from_fn(|index| match fields[index] {
+            Some(field) => self.word(field, &format!("the owner's `{}`", keys::OWNER[index])),
+            None => self.missing(node.span, "`owner`", keys::OWNER[index], "…"),
+        });
+        Some(Owner { span: node.span, api_version: api_version?, kind: kind?, name: name?, uid: uid? })
+    }
+
+    fn ignore(&mut self, node: &Node) -> Option<Vec<&'static Rule>> {
+        self.all(node.one_or_many(), |reader, item| {
+            let code = reader.text(item, "a warning's code")?;
+            Rule::find_warning(code).map_or_else(
+                |message| {
+                    reader.invalid(item.span, message, "list the codes of warnings, as shown in brackets")
+                },
+                Some,
+            )
+        })
+    }
+}

@@ -1,0 +1,179 @@
+//! The top level of a spec: what holds for all its environments.
+
+use std::sync::Arc;
+
+use super::keys::{self, Key, unknown_key};
+use super::read::{MISSING_KEY, Reader};
+use super::template::Templates;
+use super::values::Datum;
+use crate::diagnostic::{Diagnostic, Fault, Source, Span, declare_rules, did_you_mean, nearest};
+use crate::limits::Budget;
+use crate::yaml::{self, Dialect, Entry, Node, Value};
+
+pub const API_VERSION: &str = "render.dev/v1";
+pub const KIND: &str = "ServiceSet";
+const VERSION: u64 = 1;
+
+declare_rules! {
+    /// The spec is written for a newer `render`.
+    ///
+    /// Its `version` is higher than this release knows. Upgrade `render`.
+    SPEC_TOO_NEW = Error("spec-too-new");
+}
+
+pub struct Spec {
+    pub source: Arc<Source>,
+    pub(super) root: Node,
+    pub(super) templates: Templates,
+    pub(super) values: Datum,
+    pub budget: Budget,
+    /// What is wrong whatever the environment.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Whether there is anything to resolve.
+    pub is_readable: bool,
+}
+
+impl Spec {
+    /// Reads each document of a text as a spec. The diagnostics are for what gave none.
+    pub fn all_in(source: &Arc<Source>) -> (Vec<Self>, Vec<Diagnostic>) {
+        let (mut specs, mut faults) = (Vec::new(), Vec::new());
+        for document in yaml::parse(&source.text, Dialect::Spec) {
+            match document.root {
+                Some(root) => specs.push(Self::new(source, root, document.faults)),
+                None => faults.extend(document.faults),
+            }
+        }
+        // An empty result, piped into `kubectl apply --prune`, would delete everything.
+        if specs.is_empty() && faults.is_empty() {
+            faults.push(
+                MISSING_KEY
+                    .says(
+                        "there is no spec here, only blank lines and comments",
+                        "add `components: {web: {ports: 80}}`",
+                    )
+                    .at(Span::default()),
+            );
+        }
+        (specs, faults.into_iter().map(|fault| fault.within(source)).collect())
+    }
+
+    /// `faults` are those that reading the YAML found.
+    pub fn new(source: &Arc<Source>, root: Node, faults: Vec<Fault>) -> Self {
+        let mut reader = Reader { faults, failures: 0 };
+        let is_readable = check_top_level(&root, &mut reader).is_some();
+        let environments = root.get("environments").map_or(&[][..], Node::entries);
+        let mut templates = Templates::new();
+        for overlay in environments.iter().map(|entry| &entry.value).chain([&root]) {
+            for key in keys::OVERLAY.into_iter().filter(|key| *key != "values") {
+                overlay.get(key).into_iter().for_each(|node| templates.compile_all(node));
+            }
+        }
+        let values = read_values(&root, &mut reader);
+        let diagnostics = reader.faults.into_iter().map(|fault| fault.within(source)).collect();
+        Self {
+            source: Arc::clone(source),
+            root,
+            templates,
+            values,
+            budget: Budget::default(),
+            diagnostics,
+            is_readable,
+        }
+    }
+
+    pub(super) fn environment_entries(&self) -> &[Entry] {
+        self.root.get("environments").map_or(&[], Node::entries)
+    }
+
+    /// What `metadata` holds, for kustomize.
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.root.text_at(&["metadata", "annotations", key])
+    }
+}
+
+pub(super) fn read_values(overlay: &Node, reader: &mut Reader) -> Datum {
+    match overlay.get("values") {
+        Some(values) if values.is_map() => Datum::read(values, &mut reader.faults),
+        Some(Node { value: Value::Null, .. }) => Datum::None,
+        Some(other) if !other.is_nothing() => {
+            reader.expected(other, "a map of values").unwrap_or(Datum::Unset)
+        }
+        _ => Datum::Unset,
+    }
+}
+
+fn check_top_level(root: &Node, reader: &mut Reader) -> Option<()> {
+    if !root.is_map() {
+        return reader.expected(root, "a spec: a map with `components`");
+    }
+    let given = |key: &str| root.get(key).filter(|node| !node.is_nothing());
+    if let Some(version) = given("version") {
+        match version.text().and_then(|text| text.parse::<u64>().ok()) {
+            Some(VERSION) => {}
+            Some(newer) if newer > VERSION => {
+                let message =
+                    format!("the spec has version {newer}, and this `render` reads version {VERSION}");
+                return reader.fail(SPEC_TOO_NEW.says(message, "upgrade `render`"), version.span);
+            }
+            _ => drop(reader.invalid::<()>(
+                version.span,
+                format!("{} is not a version of the spec language", version.describe()),
+                "write `version: 1`; the Kubernetes version goes in `cluster.version`",
+            )),
+        }
+    }
+    for (key, expected) in [("kind", KIND), ("apiVersion", API_VERSION)] {
+        if let Some(node) = given(key).filter(|node| node.text() != Some(expected)) {
+            let help = format!(
+                "a spec has `{key}: {expected}` or none; for manifests, run `render check` or `render import`"
+            );
+            return reader.invalid(
+                node.span,
+                format!("this is not a spec: its `{key}` is {}", node.describe()),
+                help,
+            );
+        }
+    }
+    let top_level = [keys::OVERLAY.as_slice(), &keys::TOP_LEVEL_ONLY].concat();
+    check_keys(root, "a spec", &top_level, reader);
+    if let Some(environments) = given("environments").filter(|node| !node.is_map()) {
+        return reader.expected(environments, "a map from name to environment");
+    }
+    for overlay in given("environments").map_or(&[][..], Node::entries).iter().map(|entry| &entry.value) {
+        if overlay.is_map() || overlay.is_nothing() {
+            check_keys(overlay, "an environment", &keys::OVERLAY, reader);
+        } else {
+            reader.expected::<()>(overlay, "a map of what differs in this environment, or `{}`");
+        }
+    }
+    match given("components") {
+        Some(_) => Some(()),
+        // A misspelling of it has been reported.
+        None if root
+            .entries()
+            .iter()
+            .any(|entry| entry.key != "components" && nearest(&entry.key, ["components"]).is_some()) =>
+        {
+            None
+        }
+        None => reader.missing(
+            root.entry("components").or(root.entries().first()).map_or(root.span, |entry| entry.key_span),
+            "a spec",
+            "components",
+            "{web: {ports: 80}}",
+        ),
+    }
+}
+
+fn check_keys(map: &Node, holder: &str, known: &[&str], reader: &mut Reader) {
+    for entry in map.entries().iter().filter(|entry| !known.contains(&entry.key.as_str())) {
+        let help = match Key::named(&entry.key) {
+            Some(_) => "it belongs in a component, or under `defaults` for all of them".into(),
+            None if entry.value.get("ports").is_some() || entry.value.get("expose").is_some() => {
+                "a component goes under `components`".into()
+            }
+            None => did_you_mean(&entry.key, known.iter().copied()),
+        };
+        reader.report(unknown_key(&entry.key, holder, help).at(entry.key_span));
+    }
+}

@@ -1,0 +1,172 @@
+//! Merges the layers of one key. It works from the top down and fills in templates as it meets them, so a
+//! template that a higher layer replaces is never evaluated.
+
+use std::borrow::Cow;
+
+use indexmap::IndexMap;
+
+use super::ports;
+use super::read::{Reader, parse_flag};
+use super::scope::Scope;
+use super::template::source_of;
+use super::values::AMBIGUOUS_BOOLEAN;
+use crate::diagnostic::quoted;
+use crate::kube::{NAME_LABEL, comma_list};
+use crate::yaml::{Entry, Node, Style, Value};
+
+/// `defaults`, the environment's `defaults`, the component, the environment's component.
+pub type Layers<'n> = [Option<&'n Node>; 4];
+
+/// The keys that merge in a way of their own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Plain,
+    /// Shorthands become maps first.
+    Selector,
+    /// Only ports given by name merge.
+    Ports,
+    /// One of those: a short form lends its fields to a long form above it.
+    NamedPort,
+    /// A null stays, to remove its field from the Service.
+    Patch,
+}
+
+/// Whether a node stands as it is: no template to fill in, and no null to drop.
+fn is_settled(node: &Node) -> bool {
+    match &node.value {
+        Value::Absent | Value::Null => false,
+        Value::Broken => true,
+        Value::Scalar(..) => source_of(node).is_none(),
+        Value::List(items) => items.iter().all(is_settled),
+        Value::Map(entries) => entries.iter().all(|entry| is_settled(&entry.value)),
+    }
+}
+
+impl Reader {
+    /// `node`, or its result if it is itself a template.
+    pub fn expand<'n>(&mut self, scope: &Scope, node: &'n Node) -> Cow<'n, Node> {
+        let Some(source) = source_of(node) else { return Cow::Borrowed(node) };
+        Cow::Owned(scope.evaluate(source, node.span).unwrap_or_else(|problem| {
+            self.report(problem.at(node.span));
+            Node::new(node.span, Value::Broken)
+        }))
+    }
+
+    pub fn merge<'n>(&mut self, scope: &Scope, layers: Layers<'n>, form: Form) -> Option<Cow<'n, Node>> {
+        let mut maps: [Option<Cow<'n, Node>>; 4] = Default::default();
+        let mut found = 0;
+        for (level, node) in
+            layers.into_iter().enumerate().rev().filter_map(|(level, node)| Some((level, node?)))
+        {
+            let mut node = self.expand(scope, node);
+            match form {
+                Form::Selector => node = self.spelt_out_selector(node),
+                Form::NamedPort if found > 0 => node = ports::short_as_long(&node).map_or(node, Cow::Owned),
+                _ => {}
+            }
+            match &node.value {
+                Value::Absent => continue,
+                Value::Map(_) if form != Form::Ports || ports::is_by_name(&node) => maps[level] = Some(node),
+                Value::Broken => return Some(node),
+                _ if found > 0 => break,
+                Value::Null => return (form == Form::Patch).then_some(node),
+                _ => {
+                    return Some(self.settle(
+                        scope,
+                        node,
+                        if form == Form::Patch { form } else { Form::Plain },
+                    ));
+                }
+            }
+            found += 1;
+        }
+        let inner = match form {
+            Form::Ports => Form::NamedPort,
+            Form::Patch => Form::Patch,
+            _ => Form::Plain,
+        };
+        match found {
+            0 => None,
+            1 => maps.into_iter().flatten().next().map(|map| self.settle(scope, map, inner)),
+            _ => Some(Cow::Owned(self.merge_maps(scope, &maps, inner))),
+        }
+    }
+
+    /// Fills in the templates within one node, and drops its nulls.
+    fn settle<'n>(&mut self, scope: &Scope, node: Cow<'n, Node>, form: Form) -> Cow<'n, Node> {
+        let mut alone =
+            |child: &Node| self.merge(scope, [None, None, None, Some(child)], form).map(Cow::into_owned);
+        let value = match &node.value {
+            _ if is_settled(&node) => return node,
+            // An item that is left blank stays, for its reader to refuse. One that is null is left out.
+            Value::List(items) => Value::List(
+                items
+                    .iter()
+                    .filter_map(
+                        |item| if item.value == Value::Absent { Some(item.clone()) } else { alone(item) },
+                    )
+                    .filter(|item| item.value != Value::Null)
+                    .collect(),
+            ),
+            Value::Map(entries) => Value::Map(
+                entries.iter().filter_map(|entry| Some(with_value(entry, alone(&entry.value)?))).collect(),
+            ),
+            _ => return node,
+        };
+        Cow::Owned(Node::new(node.span, value))
+    }
+
+    fn merge_maps(&mut self, scope: &Scope, maps: &[Option<Cow<Node>>; 4], form: Form) -> Node {
+        let mut keys: IndexMap<&str, (&Entry, Layers), foldhash::fast::RandomState> = IndexMap::default();
+        let mut span = Default::default();
+        for (level, map) in maps.iter().enumerate().filter_map(|(level, map)| Some((level, map.as_deref()?)))
+        {
+            span = map.span;
+            for entry in map.entries() {
+                let (_, layers) = keys.entry(&entry.key).or_insert((entry, [None; 4]));
+                layers[level] = Some(&entry.value);
+            }
+        }
+        let merged = keys.into_values().filter_map(|(entry, layers)| {
+            Some(with_value(entry, self.merge(scope, layers, form)?.into_owned()))
+        });
+        Node::new(span, Value::Map(merged.collect()))
+    }
+
+    /// Turns `web` and `a=b,c=d` into maps. `false` stays.
+    fn spelt_out_selector<'n>(&mut self, node: Cow<'n, Node>) -> Cow<'n, Node> {
+        let (Value::Scalar(text, style), span) = (&node.value, node.span) else { return node };
+        let pair = |key: &str, value: &str| Entry::new(key.trim(), Node::computed(span, value.trim()));
+        let entries = match parse_flag(text) {
+            _ if text.eq_ignore_ascii_case("false") => return node,
+            Some(_) if *style == Style::Plain => {
+                let help = "write `false` for no selector, a map of labels, or the word in quotes";
+                self.fail(AMBIGUOUS_BOOLEAN.says(format!("{} is not a selector", quoted(text)), help), span)
+            }
+            _ if !text.trim().is_empty() && !text.contains(['=', ',', ' ']) => {
+                Some([pair(NAME_LABEL, text)].into())
+            }
+            _ => {
+                let pairs = comma_list(text).map(|item| {
+                    item.split_once('=')
+                        .filter(|(key, _)| !key.ends_with('!'))
+                        .map(|(key, value)| pair(key, value))
+                });
+                pairs.collect::<Option<std::sync::Arc<[Entry]>>>().filter(|pairs| !pairs.is_empty()).or_else(
+                    || {
+                        self.invalid(
+                            span,
+                            format!("{} is not a selector", quoted(text)),
+                            "write `a=b,c=d`: a Service selects by equal labels only",
+                        )
+                    },
+                )
+            }
+        };
+        Cow::Owned(Node::new(span, entries.map_or(Value::Broken, Value::Map)))
+    }
+}
+
+fn with_value(entry: &Entry, value: Node) -> Entry {
+    Entry { key: entry.key.clone(), key_span: entry.key_span, key_style: entry.key_style, value }
+}

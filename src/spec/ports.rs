@@ -1,0 +1,236 @@
+//! Reads `ports`: one port, a list, or a map from name to port, each in short or long form.
+
+use compact_str::format_compact;
+
+use super::keys;
+use super::read::Reader;
+use crate::diagnostic::{Span, did_you_mean, one_of, quoted};
+use crate::ir::{Port, Spanned, Target};
+use crate::kube::PROTOCOLS;
+use crate::yaml::{Entry, Node, Text, Value};
+
+const BOTH: &str = "TCP+UDP";
+const WANTED: &str = "a port such as `443`, `80:8080`, `80:http` or `53/udp`";
+
+#[derive(Default)]
+pub struct Ports {
+    pub list: Vec<Port>,
+    /// Each with the index of its port. Only some exposures have a place for them.
+    pub node_ports: Vec<(usize, Spanned<i32>)>,
+}
+
+/// A map is one port in long form if it has any of that form's keys but `name`.
+pub fn is_by_name(node: &Node) -> bool {
+    node.is_map() && !node.entries().iter().any(|entry| keys::PORT[1..].contains(&entry.key.as_str()))
+}
+
+/// Splits `PORT[:TARGET][/PROTOCOL]`.
+fn split_short(text: &str) -> (&str, Option<&str>, Option<&str>) {
+    fn cut(text: &str, separator: u8) -> (&str, Option<&str>) {
+        let at = text.bytes().position(|byte| byte == separator);
+        at.map_or((text.trim_ascii(), None), |at| {
+            (text[..at].trim_ascii(), Some(text[at + 1..].trim_ascii()))
+        })
+    }
+    let (ports, protocol) = cut(text, b'/');
+    let (port, target) = cut(ports, b':');
+    (port, target, protocol)
+}
+
+/// A short form as the long form with the same fields.
+pub fn short_as_long(node: &Node) -> Option<Node> {
+    let (port, target, protocol) = split_short(node.text()?);
+    let fields = [("port", Some(port)), ("targetPort", target), ("protocol", protocol)];
+    let entries =
+        fields.into_iter().filter_map(|(key, text)| Some(Entry::new(key, Node::computed(node.span, text?))));
+    Some(Node::new(node.span, Value::Map(entries.collect())))
+}
+
+/// The index of the port that `reference` names, by name or by number. TCP goes first.
+pub fn find(ports: &[Port], reference: &str) -> Option<usize> {
+    let number = reference.parse::<i32>().ok();
+    let is_meant = |port: &Port| {
+        let name = port.name.as_ref().map(|name| name.value.as_str());
+        Some(port.number.value) == number
+            || name == Some(reference)
+            || name.and_then(|name| name.strip_suffix("-tcp")) == Some(reference)
+    };
+    let exact =
+        || ports.iter().position(|port| port.name.as_ref().is_some_and(|name| name.value == reference));
+    exact()
+        .filter(|_| number.is_none())
+        .or_else(|| ports.iter().position(|port| port.protocol == "TCP" && is_meant(port)))
+        .or_else(|| ports.iter().position(is_meant))
+}
+
+/// Help for a reference to a port that is not there.
+pub fn which_port(ports: &[Port], reference: &str) -> String {
+    const LISTED: usize = 31;
+    let label = |port: &Port| {
+        port.name.as_ref().map_or_else(|| port.number.value.to_string(), |name| name.value.to_string())
+    };
+    let labels: Vec<String> = ports.iter().take(LISTED).map(label).collect();
+    match labels.as_slice() {
+        [] => "add the port to `ports`".into(),
+        _ if reference.parse::<i32>().is_ok() => format!(
+            "name a port of the Service, not a target port: {}",
+            one_of(labels.iter().map(String::as_str))
+        ),
+        _ => did_you_mean(reference, labels.iter().map(String::as_str)),
+    }
+}
+
+impl Reader {
+    pub fn ports(&mut self, node: &Node) -> Ports {
+        let mut ports = Ports::default();
+        if is_by_name(node) {
+            ports.list.reserve_exact(node.entries().len());
+            for entry in node.entries() {
+                self.port(&entry.value, Some(Spanned::new(entry.key.clone(), entry.key_span)), &mut ports);
+            }
+        } else {
+            for item in node.one_or_many() {
+                self.port(item, None, &mut ports);
+            }
+        }
+        if ports.list.len() > 1 {
+            for port in ports.list.iter_mut().filter(|port| port.name.is_none()) {
+                let suffix = if port.protocol == "TCP" {
+                    String::new()
+                } else {
+                    format!("-{}", port.protocol.to_lowercase())
+                };
+                port.name = Some(Spanned::new(
+                    format_compact!("port-{}{suffix}", port.number.value),
+                    port.number.span,
+                ));
+            }
+        }
+        ports
+    }
+
+    fn port(&mut self, node: &Node, name: Option<Spanned<Text>>, ports: &mut Ports) -> Option<()> {
+        let (port, node_port) = match node.is_map() {
+            true => self.long_port(node, name)?,
+            false => (self.short_port(node, name)?, None),
+        };
+        let mut add = |port: Port| {
+            ports.node_ports.extend(
+                node_port.clone().filter(|pinned| pinned.value != 0).map(|pinned| (ports.list.len(), pinned)),
+            );
+            ports.list.push(port);
+        };
+        if port.protocol != BOTH {
+            add(port);
+            return Some(());
+        }
+        let stem = port
+            .name
+            .clone()
+            .unwrap_or_else(|| Spanned::new(format_compact!("port-{}", port.number.value), port.number.span));
+        for protocol in ["TCP", "UDP"] {
+            let name = Spanned::new(format_compact!("{}-{}", stem.value, protocol.to_lowercase()), stem.span);
+            add(Port { name: Some(name), protocol, ..port.clone() });
+        }
+        Some(())
+    }
+
+    fn short_port(&mut self, node: &Node, name: Option<Spanned<Text>>) -> Option<Port> {
+        let (port, target, protocol) = split_short(self.text(node, WANTED)?);
+        let Some(number) = port.parse().ok().filter(|_| target.is_none_or(|target| !target.contains(':')))
+        else {
+            return self.invalid(
+                node.span,
+                format!("{} is not a port", node.describe()),
+                format!("write {WANTED}; several go in a list"),
+            );
+        };
+        let target = target.map(|text| self.target(text, node.span));
+        let protocol = protocol.map_or(Some("TCP"), |text| self.protocol(text, node.span))?;
+        let target = target.map_or(Some(None), |read| read.map(Some))?;
+        Some(Port { name, number: Spanned::new(number, node.span), target, protocol, app_protocol: None })
+    }
+
+    fn long_port(&mut self, node: &Node, key: Option<Spanned<Text>>) -> Option<(Port, Option<Spanned<i32>>)> {
+        // `[http: 80]` and `- 80: 8080` are maps to YAML.
+        if let ([entry], true) = (node.entries(), key.is_none() && is_by_name(node))
+            && let Some(value) = entry.value.text().filter(|_| entry.key != "name")
+        {
+            let help = match entry.key.parse::<u32>() {
+                Ok(_) => format!("remove the space: `{}:{value}`", entry.key),
+                Err(_) => format!(
+                    "name ports in a map, `ports: {{{0}: {value}}}`, or write `{{name: {0}, port: {value}}}`",
+                    entry.key
+                ),
+            };
+            return self.invalid(
+                entry.key_span,
+                format!("{} is not a key of a port", quoted(&entry.key)),
+                help,
+            );
+        }
+        let before = self.failures;
+        let [name, port, target, node_port, protocol, app_protocol] =
+            self.fields(node, "a port", keys::PORT)?;
+        let name =
+            name.filter(|name| name.text() != Some("")).and_then(|name| self.word(name, "a port name"));
+        if let (Some(name), Some(key)) = (&name, &key)
+            && name.value != key.value
+        {
+            self.invalid::<()>(
+                name.span,
+                format!("the port is already named {} by its key", quoted(&key.value)),
+                "remove `name`",
+            );
+        }
+        let number = match port {
+            Some(port) => self.number(port, "a port number; a target goes in `targetPort`"),
+            None => self.missing(node.span, "a port", "port", "80"),
+        };
+        let target = target.and_then(|node| {
+            self.text(node, "a port number or name").and_then(|text| self.target(text, node.span))
+        });
+        let node_port = node_port.and_then(|node| self.number(node, "a port number"));
+        let protocol = protocol
+            .and_then(|node| self.text(node, "a protocol").and_then(|text| self.protocol(text, node.span)));
+        let app_protocol = app_protocol.and_then(|node| self.word(node, "a protocol name"));
+        let port = Port {
+            name: key.or(name),
+            number: number?,
+            target,
+            protocol: protocol.unwrap_or("TCP"),
+            app_protocol,
+        };
+        (self.failures == before).then_some((port, node_port))
+    }
+
+    fn target(&mut self, text: &str, span: Span) -> Option<Spanned<Target>> {
+        match text.parse() {
+            // The server would quietly take either for the port itself.
+            Ok(0) => self.invalid(span, "the target port is 0", "remove it to target the same port"),
+            Err(_) if text.is_empty() => {
+                self.invalid(span, "the target port is empty", "remove it to target the same port")
+            }
+            Ok(number) => Some(Spanned::new(Target::Number(number), span)),
+            Err(_) => Some(Spanned::new(Target::Name(text.into()), span)),
+        }
+    }
+
+    fn protocol(&mut self, text: &str, span: Span) -> Option<&'static str> {
+        let text = if text.eq_ignore_ascii_case("udp+tcp") { BOTH } else { text };
+        PROTOCOLS.into_iter().chain([BOTH]).find(|protocol| protocol.eq_ignore_ascii_case(text)).or_else(
+            || {
+                let help = match ["http", "grpc", "ws"]
+                    .iter()
+                    .any(|start| text.to_ascii_lowercase().starts_with(start))
+                {
+                    true => {
+                        format!("it runs over TCP, the default; write `appProtocol: {text}` in the long form")
+                    }
+                    false => did_you_mean(text, ["tcp", "udp", "sctp", "tcp+udp"]),
+                };
+                self.invalid(span, format!("{} is not a protocol of a Service port", quoted(text)), help)
+            },
+        )
+    }
+}

@@ -1,0 +1,274 @@
+//! The JSON Schema of a spec, and with it the one description of each key. The docs' tables come from here.
+
+use serde_json::{Map, Value, json};
+
+use super::add_ons::SCRAPE_SCHEMES;
+use super::balancer::PROBE_PROTOCOLS;
+use super::document::{API_VERSION, KIND};
+use super::exposure::EXPOSURES;
+use super::keys::{self, Key};
+use crate::{limits, platform};
+
+fn reference(name: &str) -> Value {
+    json!({"$ref": format!("#/definitions/{name}")})
+}
+
+/// Any of `forms`, or a template, or null.
+fn key(description: &str, forms: impl IntoIterator<Item = Value>) -> Value {
+    json!({"description": description, "anyOf": forms.into_iter().chain([reference("templateOrNull")]).collect::<Vec<_>>()})
+}
+
+fn of(types: &str) -> Value {
+    match types.split_once(' ') {
+        None => json!({"type": types}),
+        Some(_) => json!({"type": types.split(' ').collect::<Vec<_>>()}),
+    }
+}
+
+/// Editors offer the words as given; any letter case is valid.
+fn words<'a>(words: impl IntoIterator<Item = &'a str>) -> Value {
+    let words: Vec<&str> = words.into_iter().collect();
+    let either_case = |word: &&str| {
+        word.chars()
+            .map(|c| format!("[{}{}]", c.to_ascii_lowercase(), c.to_ascii_uppercase()))
+            .collect::<String>()
+    };
+    let pattern = format!("^({})$", words.iter().map(either_case).collect::<Vec<_>>().join("|"));
+    json!({"anyOf": [{"enum": words}, {"type": "string", "pattern": pattern}]})
+}
+
+fn one_or_many(item: Value) -> [Value; 2] {
+    [item.clone(), json!({"type": "array", "items": {"anyOf": [item, reference("templateOrNull")]}})]
+}
+
+fn object<'a>(properties: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
+    let properties: Map<String, Value> =
+        properties.into_iter().map(|(name, schema)| (name.to_owned(), schema)).collect();
+    json!({"type": "object", "properties": properties, "additionalProperties": false})
+}
+
+/// The array lengths tie the schema to the keys that the reader takes.
+fn fields<const N: usize>(names: [&str; N], schemas: [Value; N]) -> Value {
+    object(names.into_iter().zip(schemas))
+}
+
+fn map_of(value: Value) -> Value {
+    json!({"type": "object", "additionalProperties": {"anyOf": [value, reference("templateOrNull")]}})
+}
+
+fn component_key(name: Key) -> Value {
+    let (text, flag, duration) = (|| [of("string")], || [of("boolean")], || [of("string integer")]);
+    let pairs = || map_of(of("string number boolean"));
+    match name {
+        Key::Enabled => key("`false` leaves the Service out.", flag()),
+        Key::Name => key("The Service's name. Default: the component's key. Never truncated.", text()),
+        Key::Namespace => key("Default: the spec's `namespace`.", text()),
+        Key::ExternalName => key("A host name. The Service becomes a DNS alias for it.", text()),
+        Key::Ports => key(
+            "One port, a list, or a map from name to port. Short form: `PORT[:TARGET][/PROTOCOL]`.",
+            one_or_many(reference("port")).into_iter().chain([{
+                let mut by_name = map_of(reference("port"));
+                by_name["propertyNames"] = json!({"not": {"enum": keys::PORT[1..]}});
+                by_name
+            }]),
+        ),
+        Key::Expose => key(
+            "Who can reach it: `cluster` (default), `headless`, `node`, `private`, `public`, or `loadBalancer`, which leaves the scheme to the cluster.",
+            [words(EXPOSURES.map(|(name, _)| name))],
+        ),
+        Key::Selector => key(
+            "The pods' labels: a map, `a=b,c=d`, a word for `app.kubernetes.io/name`, or `false` for none. Default: the Service's name, as that word.",
+            [pairs(), of("string"), json!({"const": false})],
+        ),
+        Key::PerPod => key(
+            "`{statefulSet, count}`: one Service for each pod, named `<name>-<index>`, in place of one for all.",
+            [
+                fields(
+                    keys::PER_POD,
+                    [
+                        key(
+                            "Each Service also selects the pod `<statefulSet>-<index>`. Default: the name. `false` selects no pod by name.",
+                            [of("string"), json!({"const": false})],
+                        ),
+                        key(
+                            "The number of pods.",
+                            [json!({"type": "integer", "minimum": 0, "maximum": limits::PER_POD})],
+                        ),
+                    ],
+                ),
+                json!({"const": false}),
+            ],
+        ),
+        Key::NotReady => key("`true` publishes the addresses of pods that are not ready.", flag()),
+        Key::Sticky => key(
+            "`true` or a duration: a client keeps reaching the same pod (ClientIP affinity).",
+            [of("boolean string integer")],
+        ),
+        Key::IpFamilies => {
+            key("`ipv4`, `ipv6`, `dual` or `prefer-dual`.", [words(["ipv4", "ipv6", "dual", "prefer-dual"])])
+        }
+        Key::PreserveClientIp => {
+            key("`true`: pods see the client's address. For node ports and load balancers.", flag())
+        }
+        Key::Allow => key(
+            "The CIDRs or addresses that a load balancer lets in. Never empty; `null` lets everyone in.",
+            one_or_many(of("string")),
+        ),
+        Key::Tls => key(
+            "`{secret}` for an OpenShift serving certificate; `{certificate, ports}` to end TLS at the load balancer.",
+            [fields(
+                keys::TLS,
+                [
+                    key("The Secret that OpenShift fills with a serving certificate.", text()),
+                    key(
+                        "The certificate's ARN, id or name on the platform.",
+                        one_or_many(of("string integer")),
+                    ),
+                    key(
+                        "The TLS ports, by name or number. Default: 443, or the only port.",
+                        one_or_many(of("string integer")),
+                    ),
+                ],
+            )],
+        ),
+        Key::Address => key(
+            "The load balancer's static addresses: IPs, or names or ids of reserved ones.",
+            one_or_many(of("string")),
+        ),
+        Key::Targets => key(
+            "Where the load balancer sends traffic: `ip` (pods) or `instance` (nodes).",
+            [words(["ip", "instance"])],
+        ),
+        Key::ProxyProtocol => {
+            key("`true`: the load balancer sends the client's address in a PROXY header.", flag())
+        }
+        Key::HealthCheck => key(
+            "`{protocol, port, path, interval, timeout}`: the load balancer's health check.",
+            [fields(
+                keys::HEALTH_CHECK,
+                [
+                    key("Default: `http` if there is a path, else the platform's.", [words(PROBE_PROTOCOLS)]),
+                    key(
+                        "A port of the Service by name or number. Any other number is passed on as it is.",
+                        [of("string integer")],
+                    ),
+                    key("The HTTP path.", text()),
+                    key("The time between checks.", duration()),
+                    key("The time that a check may take.", duration()),
+                ],
+            )],
+        ),
+        Key::IdleTimeout => {
+            key("A duration: how long the load balancer keeps an idle connection.", duration())
+        }
+        Key::Dns => key("One or more host names for external-dns.", one_or_many(of("string"))),
+        Key::Scrape => key(
+            "A port's name, or `{port, path, scheme}`: `prometheus.io` annotations.",
+            [
+                of("string integer boolean"),
+                fields(
+                    keys::SCRAPE,
+                    [
+                        key(
+                            "A port of the Service by name or number, or the pod's port number.",
+                            [of("string integer")],
+                        ),
+                        key("The path of the metrics.", text()),
+                        key("`http` or `https`.", [words(SCRAPE_SCHEMES)]),
+                    ],
+                ),
+            ],
+        ),
+        Key::Labels => {
+            key("Labels. A value is its text as typed: `true` and `1.10` stay those strings.", [pairs()])
+        }
+        Key::Annotations => key("Annotations, with values read like those of labels.", [pairs()]),
+        Key::Owner => key(
+            "`{apiVersion, kind, name, uid}`: a controller owner reference.",
+            [fields(keys::OWNER, keys::OWNER.map(|field| key(&format!("The owner's `{field}`."), text())))],
+        ),
+        Key::Patch => {
+            key("A JSON merge patch on the finished Service, for every other field.", [of("object")])
+        }
+        Key::Ignore => key("Codes of warnings to silence for this component.", one_or_many(of("string"))),
+    }
+}
+
+fn port() -> Value {
+    let long = fields(
+        keys::PORT,
+        [
+            key(
+                "The port's name. Several ports without one are named like `port-80`.",
+                [of("string integer")],
+            ),
+            key("The port that clients connect to.", [of("integer")]),
+            key("The container's port, by number or name. Default: `port`.", [of("integer string")]),
+            key("A fixed port on every node. Default: the server picks one.", [of("integer")]),
+            key("Default: `tcp`.", [words(["tcp", "udp", "sctp", "tcp+udp"])]),
+            key("The application protocol, such as `http` or `kubernetes.io/h2c`.", [of("string")]),
+        ],
+    );
+    json!({"anyOf": [{"type": "integer", "minimum": 1, "maximum": 65535}, {"type": "string", "pattern": "^[0-9]+(:[^/]+)?(/.+)?$"}, long]})
+}
+
+fn overlay() -> [Value; keys::OVERLAY.len()] {
+    let platforms =
+        words(platform::ALL.map(|platform| platform.name).into_iter().chain([platform::OPENSHIFT]));
+    let cluster = fields(
+        keys::CLUSTER,
+        [
+            key(
+                "The Kubernetes version whose rules apply, 1.30 to 1.36. Default: 1.34.",
+                [of("string number")],
+            ),
+            key("The node port range. Default: `30000-32767`.", [of("string")]),
+            key(
+                "The Service ranges, primary first. Default: unknown, and not checked.",
+                one_or_many(of("string")),
+            ),
+        ],
+    );
+    [
+        key(
+            "Name to component. The only required key. The output keeps this order.",
+            [map_of(reference("component"))],
+        ),
+        key("Written on every Service. Without it, none is written.", [of("string")]),
+        key("A component that lies under every component.", [reference("component")]),
+        json!({"description": "Data for templates. `--values` and `--set` override it.", "type": ["object", "null"]}),
+        key("The platform, or a list with at most one that supplies load balancers.", one_or_many(platforms)),
+        key("`{version, nodePorts, serviceCIDRs}`: what the rules need to know of the cluster.", [cluster]),
+    ]
+}
+
+pub fn schema() -> Value {
+    let top_level_only: [Value; keys::TOP_LEVEL_ONLY.len()] = [
+        json!({
+            "description": "Name to environment: an overlay that can hold any of the six keys above.",
+            "type": ["object", "null"],
+            "additionalProperties": {"anyOf": [fields(keys::OVERLAY, overlay()), of("null")]},
+        }),
+        json!({"description": "The version of the spec language: `1`.", "const": 1}),
+        json!({"description": format!("`{API_VERSION}`, for kustomize."), "const": API_VERSION}),
+        json!({"description": format!("`{KIND}`, for kustomize."), "const": KIND}),
+        json!({"description": "A name and annotations, for kustomize.", "type": "object"}),
+    ];
+    let top_level = object(
+        keys::OVERLAY.into_iter().zip(overlay()).chain(keys::TOP_LEVEL_ONLY.into_iter().zip(top_level_only)),
+    );
+    json!({
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "render spec",
+        "description": "Components and how they are exposed, from which render compiles Kubernetes Services.",
+        "type": "object",
+        "required": ["components"],
+        "additionalProperties": false,
+        "properties": top_level["properties"],
+        "definitions": {
+            "component": object(Key::ALL.map(|name| (name.name(), component_key(name)))),
+            "port": port(),
+            "templateOrNull": {"type": ["string", "null"], "pattern": "\\{[{%]"},
+        },
+    })
+}

@@ -1,0 +1,6 @@
+//! Views of diagnostics: for a terminal, and for programs.
+
+pub mod human;
+pub mod machine;
+pub mod markdown;
+pub mod rule_pages;

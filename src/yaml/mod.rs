@@ -1,0 +1,33 @@
+//! YAML in, as a small tree with spans, and YAML out.
+
+mod build;
+pub mod emit;
+mod node;
+mod pieces;
+pub mod scalar;
+mod syntax;
+
+pub use node::{Entry, Node, Style, Text, Value};
+pub use pieces::parse;
+pub use syntax::{LIMIT_EXCEEDED, TEMPLATE_UNQUOTED, YAML_SYNTAX, too_large};
+
+use crate::diagnostic::{Fault, Span};
+
+/// Who reads the text. The two differ in merge keys and in what they forgive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// A key written in a map beats one that `<<` brings in.
+    Spec,
+    /// kubectl: whichever comes later wins, and a repeated key is no error.
+    Kubectl,
+}
+
+/// One document of a file. Blank documents are left out.
+#[derive(Clone, Debug)]
+pub struct Document {
+    /// Its text, comments included.
+    pub span: Span,
+    /// `None` after a syntax error, which is then the last of `faults`.
+    pub root: Option<Node>,
+    pub faults: Vec<Fault>,
+}

@@ -1,0 +1,130 @@
+//! Names the cause of YAML that cannot be read as it was meant.
+
+use granit_parser::{ErrorKind, ScanError};
+
+use crate::diagnostic::{Fault, Problem, Span, declare_rules, has_curly_quotes};
+use crate::limits;
+
+declare_rules! {
+    /// The text is not valid YAML.
+    ///
+    /// Nothing after this place in the document can be read. The usual causes are a tab in the indentation,
+    /// an unclosed quote or bracket, and a value that holds `: ` without quotes.
+    pub YAML_SYNTAX = Error("yaml-syntax");
+
+    /// The file holds markers from an unfinished merge.
+    ///
+    /// Keep one side of the conflict, and delete the lines with `<<<<<<<`, `=======` and `>>>>>>>`.
+    MERGE_CONFLICT = Error("merge-conflict");
+
+    /// A template is not in quotes.
+    ///
+    /// YAML reads a value that starts with `{` as a map. Write `"{{ values.team }}"`. In a manifest, it means
+    /// that the template was never filled in.
+    pub TEMPLATE_UNQUOTED = Error("template-unquoted");
+
+    /// A map has the same key twice.
+    ///
+    /// kubectl keeps the later value and says nothing. Remove one of them. In a spec this is an error.
+    pub(super) DUPLICATE_KEY = Warning("duplicate-key");
+
+    /// A value is wrapped in curly quotes.
+    ///
+    /// Word processors and chat programs put them in, and YAML takes them as part of the text. Type straight
+    /// quotes; to keep the curly ones, put straight quotes around them. In a spec this is an error.
+    pub(super) CURLY_QUOTES = Warning("curly-quotes");
+
+    /// A value starts with `!`, which makes its first word a YAML tag.
+    ///
+    /// The tag is dropped from the value. Put the value in quotes to keep it. In a spec this is an error.
+    pub(super) YAML_TAG = Warning("yaml-tag");
+
+    /// The input is past one of the stated limits.
+    ///
+    /// The limits on size, nesting, aliases, templates and the number of Services lie far above real use, and
+    /// keep a runaway input from taking the machine. The message names the limit; split or simplify the input.
+    pub LIMIT_EXCEEDED = Error("limit-exceeded");
+}
+
+pub fn too_large() -> Problem {
+    LIMIT_EXCEEDED.says(
+        format!("the file is larger than the limit of {}", limits::mebibytes(limits::FILE_BYTES)),
+        "split it",
+    )
+}
+
+pub(super) fn too_deep() -> Problem {
+    LIMIT_EXCEEDED
+        .says(format!("nesting is deeper than the limit of {} levels", limits::NESTING), "flatten the data")
+}
+
+pub(super) fn unquoted_template() -> Problem {
+    TEMPLATE_UNQUOTED.says(
+        "YAML reads an unquoted `{{` as the start of a map",
+        "put the whole value in quotes: \"{{ … }}\"",
+    )
+}
+
+/// Explains a parser error in `text`, which starts `base` bytes into its file.
+pub(super) fn explain(error: &ScanError, text: &str, base: usize) -> Fault {
+    if let Some(marker) = conflict_marker(text) {
+        let problem =
+            MERGE_CONFLICT.says("merge conflict marker", "keep one side and delete the marker lines");
+        return problem.at(Span::new(base + marker, base + marker + 7));
+    }
+    let offset = text.floor_char_boundary(error.marker().byte_offset().unwrap_or(0));
+    let start = text[..offset].rfind(['\n', '\r']).map_or(0, |at| at + 1);
+    let line = text[start..].split(['\n', '\r']).next().unwrap_or_default();
+    let span = Span::new(base + offset, base + text.ceil_char_boundary(offset + 1));
+
+    // The parser may notice a tab only after the line before it has gone on as a scalar.
+    let tab_indented = |line: &str| line[..line.len() - line.trim_start().len()].contains('\t');
+    let problem = match error.kind() {
+        ErrorKind::RecursionLimitExceeded => too_deep(),
+        _ if line.contains('\0') => YAML_SYNTAX
+            .says("the text has NUL bytes, as in UTF-16 with no byte order mark", "save the file as UTF-8"),
+        kind if tab_indented(line) || is_about_a_tab(kind) => YAML_SYNTAX.says(
+            "a tab is used for indentation, where YAML takes only spaces",
+            "replace the tab with spaces",
+        ),
+        _ if has_unquoted_template(line) => unquoted_template(),
+        _ if has_curly_quotes(line) => {
+            YAML_SYNTAX.says("curly quotes do not quote anything in YAML", "type straight quotes (\" or ')")
+        }
+        ErrorKind::UnknownAnchor => YAML_SYNTAX.says(
+            "a value that starts with `*` is an alias, and no anchor has this name",
+            "put the value in quotes, or define the anchor with `&` further up",
+        ),
+        kind => malformed(&kind.to_string()),
+    };
+    problem.at(span)
+}
+
+fn is_about_a_tab(kind: &ErrorKind) -> bool {
+    use ErrorKind::*;
+    matches!(
+        kind,
+        TabNotAllowed | TabInBlockIndentation | TabInIndentation | TabInPlainScalar | TabAtBlockScalarStart
+    )
+}
+
+fn has_unquoted_template(line: &str) -> bool {
+    let first = ["{{", "{%"].into_iter().filter_map(|opener| line.find(opener)).min();
+    first.is_some_and(|at| !line[..at].contains(['"', '\'']))
+}
+
+/// The offset of the first line that git wrote into a conflicted file.
+fn conflict_marker(text: &str) -> Option<usize> {
+    let at_line_start = |&at: &usize| at == 0 || text.as_bytes()[at - 1] == b'\n';
+    ["<<<<<<<", "=======", ">>>>>>>"]
+        .into_iter()
+        .filter_map(|marker| memchr::memmem::find_iter(text.as_bytes(), marker).find(at_line_start))
+        .min()
+}
+
+pub(super) fn malformed(cause: &str) -> Problem {
+    YAML_SYNTAX.says(
+        format!("invalid YAML: {cause}"),
+        "check the indentation, quotes and brackets here and on the line before",
+    )
+}
