@@ -12,6 +12,8 @@ pub const NESTING: usize = 128;
 pub const ALIAS_BYTES: usize = 64 * MIB;
 /// What a YAML node weighs beside its text, so that empty nodes are not free.
 pub const NODE_BYTES: usize = 16;
+/// Words, operators and brackets in the tags of one template.
+pub const TEMPLATE_TOKENS: usize = 1000;
 /// minijinja fuel for one evaluation: about one unit a step, or for 64 bytes of data.
 pub const TEMPLATE_FUEL: u64 = 50_000;
 /// Bytes in one template's result.

@@ -72,6 +72,11 @@ pub fn run(args: &ExposeArgs) -> Outcome<Status> {
             diagnostics.extend(found);
         }
     }
+    // A fault in a flag comes up once for each object.
+    let mut said = foldhash::HashSet::default();
+    diagnostics.retain(|one| {
+        said.insert((one.place.source.name.clone(), one.place.span, one.problem.message.clone()))
+    });
     if subjects.is_empty() && !diagnostics.iter().any(Diagnostic::is_error) {
         console::note(&format!(
             "error: {} holds no {}",

@@ -205,7 +205,13 @@ impl Repository {
             let folder = *folders
                 .entry(file.path.parent().map(|folder| folder.as_os_str().to_owned()))
                 .or_insert(next);
-            file.site = Site { file: index, folder, reshaping: kustomizations.reshaping(&file.path) };
+            file.site = Site {
+                file: index,
+                folder,
+                folder_path: file.path.parent().unwrap_or(here).to_owned(),
+                is_named: file.is_named,
+                reshaping: kustomizations.reshaping(&file.path),
+            };
             if !file.is_final && kustomizations.is_patch(&file.path) {
                 let has_service = !file.contents.subjects.is_empty() || file.contents.excuse.is_some();
                 file.contents =

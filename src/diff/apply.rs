@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde_json::{Map, Value, json};
 
 use super::server::{Refusal, Server};
-use super::sides::Sides;
+use super::sides::{Sides, port_identity};
 use super::strategic;
 use crate::diagnostic::{Problem, declare_rules};
 use crate::kube::{self, Cluster, PortView, Service, ServiceView, decode, defaults, list};
@@ -133,11 +133,7 @@ fn merge_server_side(live: &Value, before: &Value, sent: &Value) -> Value {
     for key in live_fields.keys().chain(sent_fields.keys().filter(|key| !live_fields.contains_key(*key))) {
         let (live, before, sent) = (&live[key], &before[key], &sent[key]);
         let identity = |item: &Value| match key.as_str() {
-            "ports" => format!(
-                "{}/{}",
-                item["port"],
-                item["protocol"].as_str().filter(|protocol| !protocol.is_empty()).unwrap_or("TCP")
-            ),
+            "ports" => port_identity(item),
             "ownerReferences" => item["uid"].to_string(),
             _ => item.to_string(),
         };
@@ -259,6 +255,10 @@ impl Goal<'_> {
         {
             port.node_port = port.node_port.map(|_| 0);
         }
+        // No client can tell the order of the ports.
+        spec.ports
+            .iter_mut()
+            .for_each(|ports| ports.sort_by(|a, b| (a.port, a.protocol()).cmp(&(b.port, b.protocol()))));
         spec.health_check_node_port =
             spec.health_check_node_port.filter(|_| sent.health_check_port().is_some());
         // The server hides this field when it serves an ExternalName Service.

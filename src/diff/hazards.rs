@@ -85,7 +85,7 @@ pub fn of_update(old: &Subject, new: &Subject, sides: &Sides, is_recreated: bool
     let is = reach::of(new, was.takers.only());
     let mut hazards = Vec::new();
     if before.is_load_balancer() && after.is_load_balancer() {
-        hazards.extend(replacements(before, after, was.takers.only(), is_recreated));
+        hazards.extend(replacement(before, after, was.takers.only(), is_recreated));
         hazards.extend(widening(&was, &is));
     } else if before.is_load_balancer() {
         hazards.push(LOAD_BALANCER_DELETED.says(
@@ -130,12 +130,12 @@ pub fn of_update(old: &Subject, new: &Subject, sides: &Sides, is_recreated: bool
     hazards
 }
 
-fn replacements(
+fn replacement(
     before: &Service,
     after: &Service,
     platform: Option<&Platform>,
     is_recreated: bool,
-) -> Vec<Problem> {
+) -> Option<Problem> {
     const HELP: &str = "bring up a second Service, move DNS to it, then remove this one";
     let is_unsafe = |key: &&String| {
         let rows = annotations::lookup(key).map(|known| {
@@ -148,17 +148,18 @@ fn replacements(
     };
     let keys: std::collections::BTreeSet<&String> =
         before.annotations().keys().chain(after.annotations().keys()).filter(is_unsafe).collect();
-    let mut messages: Vec<String> = keys
-        .into_iter()
-        .map(|key| {
-            format!("changing {} replaces or readdresses the load balancer, or is ignored", short(key))
-        })
-        .collect();
+    let mut causes: Vec<String> = keys.into_iter().map(|key| short(key)).collect();
     if text(&before.spec().load_balancer_ip) != text(&after.spec().load_balancer_ip) {
-        messages.push("changing `loadBalancerIP` moves the load balancer's address".into());
+        causes.push("`loadBalancerIP`".into());
     }
-    messages.extend(is_recreated.then(|| "recreating the Service replaces its load balancer".into()));
-    messages.into_iter().map(|message| LOAD_BALANCER_REPLACED.says(message, HELP)).collect()
+    let message = match is_recreated {
+        true => "recreating the Service replaces its load balancer".into(),
+        false if causes.is_empty() => return None,
+        false => {
+            format!("changing {} replaces or readdresses the load balancer, or is ignored", causes.join(", "))
+        }
+    };
+    Some(LOAD_BALANCER_REPLACED.says(message, HELP))
 }
 
 fn widening(was: &Exposed, is: &Exposed) -> Option<Problem> {

@@ -82,6 +82,15 @@ impl<'s> Sides<'s> {
     }
 }
 
+/// `53/UDP`, for a port in JSON.
+pub fn port_identity(port: &Value) -> String {
+    format!(
+        "{}/{}",
+        port["port"],
+        port["protocol"].as_str().filter(|protocol| !protocol.is_empty()).unwrap_or("TCP")
+    )
+}
+
 /// `stored` without the fields that none of `written` has.
 fn trimmed(stored: &Value, written: &[&Value]) -> Value {
     match stored {
@@ -99,7 +108,7 @@ fn trimmed(stored: &Value, written: &[&Value]) -> Value {
                             .filter(|_| !inner.is_empty())
                     }
                     ("ports", Value::Array(ports)) => Some(trimmed_ports(ports, &inner)),
-                    // These differ from their defaults only if somebody set them, and then it matters.
+                    // A selector means something only as a whole.
                     ("selector", Value::Object(_)) if !inner.is_empty() => Some(value.clone()),
                     _ => (!inner.is_empty()).then(|| trimmed(value, &inner)),
                 }
@@ -112,21 +121,26 @@ fn trimmed(stored: &Value, written: &[&Value]) -> Value {
 }
 
 fn trimmed_ports(stored: &[Value], written: &[&Value]) -> Value {
-    let mut pins = foldhash::HashSet::default();
-    for port in written
-        .iter()
-        .filter_map(|ports| ports.as_array())
-        .flatten()
-        .filter(|port| port["nodePort"].as_i64().is_some_and(|number| number != 0))
-    {
-        pins.insert(port["port"].as_i64());
-    }
+    let all = written.iter().filter_map(|ports| ports.as_array()).flatten();
+    let spoken_of: foldhash::HashSet<(String, &str)> = all
+        .flat_map(|port| {
+            port.as_object()
+                .into_iter()
+                .flatten()
+                .filter(|(_, value)| **value != 0)
+                .map(move |(key, _)| (port_identity(port), key.as_str()))
+        })
+        .collect();
     let without_assigned = |port: &Value| {
-        let mut port = port.clone();
-        if let Some(fields) = port.as_object_mut().filter(|fields| !pins.contains(&fields["port"].as_i64())) {
-            fields.shift_remove("nodePort");
-        }
-        port
+        let is_servers = |key: &str, value: &Value| {
+            key == "nodePort"
+                || (key == "protocol" && value == "TCP")
+                || (key == "targetPort" && *value == port["port"])
+        };
+        let kept = port.as_object().into_iter().flatten().filter(|(key, value)| {
+            !is_servers(key, value) || spoken_of.contains(&(port_identity(port), key))
+        });
+        Value::from_iter(kept.map(|(key, value)| (key.clone(), value.clone())))
     };
     stored.iter().map(without_assigned).collect()
 }

@@ -39,6 +39,8 @@ pub struct Workload {
     pub pod_labels: StringMap,
     pub pod_labels_span: Span,
     pub ports: Vec<ContainerPort>,
+    /// The numbers in its containers' commands and environments: ports that it may listen on undeclared.
+    pub mentioned_numbers: Vec<i32>,
     /// `None` where a placeholder stands for it.
     pub replicas: Option<(usize, Span)>,
     /// A StatefulSet's `serviceName`.
@@ -73,7 +75,8 @@ impl Workload {
             place: Place::new(source, name_span),
             pod_labels: string_map(labels.map(|entry| &entry.value)),
             pod_labels_span: labels.map_or(name_span, |entry| entry.key_span),
-            ports: pod.map(container_ports).unwrap_or_default(),
+            ports: pod.into_iter().flat_map(containers).flat_map(container_ports).collect(),
+            mentioned_numbers: pod.into_iter().flat_map(containers).flat_map(mentioned_numbers).collect(),
             replicas: root
                 .at(&["spec", "replicas"])
                 .map_or(Some((1, name_span)), |node| Some((node.text()?.parse().ok()?, node.span))),
@@ -89,20 +92,33 @@ impl Workload {
     }
 }
 
-fn container_ports(pod: &Node) -> Vec<ContainerPort> {
-    let containers = |key: &str| pod.at(&["spec", key]).map_or(&[][..], Node::items);
-    let sidecars =
-        containers("initContainers").iter().filter(|init| init.text_at(&["restartPolicy"]) == Some("Always"));
-    containers("containers")
+fn listed<'n>(node: &'n Node, path: &[&str]) -> &'n [Node] {
+    node.at(path).map_or(&[], Node::items)
+}
+
+/// The containers that keep running, native sidecars among them.
+fn containers(pod: &Node) -> impl Iterator<Item = &Node> {
+    let sidecars = listed(pod, &["spec", "initContainers"])
         .iter()
-        .chain(sidecars)
-        .flat_map(|container| {
-            container.get("ports").map_or(&[][..], Node::items).iter().map(|port| ContainerPort {
-                name: port.text_at(&["name"]).unwrap_or_default().into(),
-                number: port.text_at(&["containerPort"]).and_then(|number| number.parse().ok()),
-                protocol: port.text_at(&["protocol"]).unwrap_or("TCP").into(),
-                span: port.get("containerPort").map_or(port.span, |number| number.span),
-            })
-        })
-        .collect()
+        .filter(|init| init.text_at(&["restartPolicy"]) == Some("Always"));
+    listed(pod, &["spec", "containers"]).iter().chain(sidecars)
+}
+
+fn container_ports(container: &Node) -> impl Iterator<Item = ContainerPort> {
+    listed(container, &["ports"]).iter().map(|port| ContainerPort {
+        name: port.text_at(&["name"]).unwrap_or_default().into(),
+        number: port.text_at(&["containerPort"]).and_then(|number| number.parse().ok()),
+        protocol: port.text_at(&["protocol"]).unwrap_or("TCP").into(),
+        span: port.get("containerPort").map_or(port.span, |number| number.span),
+    })
+}
+
+fn mentioned_numbers(container: &Node) -> impl Iterator<Item = i32> {
+    let words = ["command", "args", "env"].into_iter().flat_map(|key| listed(container, &[key]));
+    let texts = words.filter_map(|word| word.text().or(word.text_at(&["value"])));
+    // `--port=8080` and `:8080` are its own ports; `db:5432` is somebody else's.
+    let own = texts
+        .flat_map(|text| text.split([' ', '=', '"', '\n']))
+        .map(|word| word.trim_start_matches("0.0.0.0").trim_start_matches(':'));
+    own.filter_map(|word| word.parse().ok())
 }

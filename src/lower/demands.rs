@@ -104,7 +104,7 @@ pub fn verify(service: &Service, origins: &Origins, platforms: Platforms, faults
     if let Exposure::LoadBalancer(balancer) = &origins.component.exposure
         && undone.is_empty()
     {
-        undone.extend(undone_in_effect(service, balancer, platforms));
+        undone.extend(undone_in_effect(service, origins, balancer, platforms));
     }
     for (by, field) in undone {
         let culprit = match field.key_at(2) {
@@ -123,6 +123,7 @@ pub fn verify(service: &Service, origins: &Origins, platforms: Platforms, faults
 /// Finds the raw annotation that undoes the intent only by how the controller reads the whole Service.
 fn undone_in_effect(
     service: &Service,
+    origins: &Origins,
     balancer: &Balancer,
     platforms: Platforms,
 ) -> Option<(Setting, Field)> {
@@ -139,7 +140,9 @@ fn undone_in_effect(
         _ => return None,
     };
     let mut without = service.clone();
-    let mut keys = service.annotations().keys().rev().filter(|key| annotations::lookup(key).is_some());
+    let mut keys = service.annotations().keys().rev().filter(|key| {
+        annotations::lookup(key).is_some() && origins.locate_raw(&Field::annotation(key)).is_some()
+    });
     let culprit = keys.find(|key| {
         without.metadata.annotations.get_or_insert_default().remove(*key);
         !is_undone(&without)

@@ -31,7 +31,7 @@ pub fn has_template_logic(text: &str, documents: &[Document]) -> bool {
     // ytt writes its logic in comments, so its templates parse.
     memchr::memmem::find(text.as_bytes(), b"#@")
         .is_some_and(|_| text.contains("#@ ") || starts_a_line(&["#@"]))
-        || (is_broken() && starts_a_line(&["{{", "{%", "<%", "%{", "${", "# {{", "#{{"]))
+        || (is_broken() && starts_a_line(&["{{", "{%", "<%", "%{", "${"]))
 }
 
 /// Whether a placeholder is what keeps a document from parsing.

@@ -46,7 +46,7 @@ declare_rules! {
     /// A certificate also covers port 80.
     ///
     /// Plain HTTP clients then fail on that port. Without a list of ports, controllers end TLS on all of them.
-    TLS_ON_PORT_80 = Warning("tls-on-port-80");
+    TLS_ON_PORT_80 = Warning("tls-covers-http-port");
 }
 
 pub struct Inspection<'a> {
@@ -56,9 +56,9 @@ pub struct Inspection<'a> {
     pub findings: &'a mut Vec<Finding>,
 }
 
-/// A key without its prefix, for messages.
+/// A key for messages, without the long prefix that most share.
 pub fn short(key: &str) -> String {
-    quoted(key.rsplit('/').next().unwrap_or(key))
+    quoted(key.strip_prefix("service.beta.kubernetes.io/").unwrap_or(key))
 }
 
 impl<'a> Inspection<'a> {

@@ -1,6 +1,7 @@
 //! Finds the workloads that a Service selects, nearest first, in time that does not grow with their number.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use foldhash::HashMap;
 
@@ -38,6 +39,9 @@ impl Reshaping {
 pub struct Site {
     pub file: usize,
     pub folder: usize,
+    pub folder_path: PathBuf,
+    /// Named outright, not met on a walk.
+    pub is_named: bool,
     pub reshaping: Reshaping,
 }
 
@@ -49,6 +53,15 @@ pub enum Scope {
 }
 
 impl Site {
+    /// Whether two files look like parts of one project: side by side, one above the other, or named together.
+    pub fn is_related_to(&self, other: &Site) -> bool {
+        let (own, others) = (&self.folder_path, &other.folder_path);
+        own.parent() == others.parent()
+            || own.starts_with(others)
+            || others.starts_with(own)
+            || (self.is_named && other.is_named)
+    }
+
     pub fn scopes(&self) -> [Scope; 3] {
         [Scope::File(self.file), Scope::Folder(self.folder), Scope::Anywhere]
     }

@@ -26,8 +26,8 @@ declare_rules! {
 
     /// The target port differs from all that the selected containers declare.
     ///
-    /// A container may listen on a port that it does not declare, but this is more often a forgotten
-    /// `targetPort`. Target a declared port, or declare this one.
+    /// A container may listen on a port that it does not declare, but unless its command or environment names
+    /// the port, this is more often a forgotten `targetPort`. Target a declared port, or declare this one.
     TARGET_PORT_UNDECLARED = Warning("target-port-undeclared");
 
     /// A StatefulSet's governing Service is not headless.
@@ -47,7 +47,7 @@ const NEIGHBOURS: usize = 16;
 
 /// Gives the diagnostics of each Service. `is_open` tells text that a tool has yet to fill in.
 pub fn check(services: &[(&Subject, &Site)], pods: &Pods, is_open: fn(&str) -> bool) -> Vec<Vec<Diagnostic>> {
-    let selections = parallel::each(services, |(subject, site)| pods.selected(&subject.service, site));
+    let selections = parallel::each(services, |(subject, site)| selected_on_purpose(subject, site, pods));
     let mut is_taken = vec![false; pods.workloads.len()];
     selections
         .iter()
@@ -69,6 +69,22 @@ pub fn check(services: &[(&Subject, &Site)], pods: &Pods, is_open: fn(&str) -> b
         pairing.check_pod_count();
         pairing.diagnostics
     })
+}
+
+/// Unrelated projects in one repository reuse labels such as `app: nginx`, so a match far away is none.
+fn selected_on_purpose(subject: &Subject, site: &Site, pods: &Pods) -> Selection {
+    let (selection, namespace) = (pods.selected(&subject.service, site), subject.service.namespace());
+    let is_meant = |&position: &usize| {
+        let (workload, its_site) = pods.workloads[position];
+        subject.is_from_spec()
+            || its_site.is_related_to(site)
+            || (!namespace.is_empty() && workload.namespace == namespace)
+    };
+    if selection.is_partial || selection.workloads.iter().any(is_meant) {
+        selection
+    } else {
+        Selection::default()
+    }
 }
 
 struct Pairing<'a> {
@@ -192,13 +208,7 @@ impl Pairing<'_> {
             && !declared.iter().any(|port| port.number.is_none() || (self.is_open)(&port.name))
         {
             for (index, port) in service.ports().iter().enumerate() {
-                self.check_target(
-                    index,
-                    port,
-                    &declared,
-                    selected[0].0,
-                    selected.iter().all(|(workload, _)| !workload.ports.is_empty()),
-                );
+                self.check_target(index, port, &declared, &selected);
             }
         }
         let governed = selected.iter().find_map(|(workload, _)| {
@@ -223,9 +233,14 @@ impl Pairing<'_> {
         index: usize,
         port: &ServicePort,
         declared: &[&ContainerPort],
-        workload: &Workload,
-        all_declare: bool,
+        selected: &[(&Workload, &Site)],
     ) {
+        let may_listen = |number: i32| {
+            selected.iter().any(|(workload, _)| {
+                workload.ports.is_empty() || workload.mentioned_numbers.contains(&number)
+            })
+        };
+        let workload = selected[0].0;
         let mut same_protocol =
             declared.iter().filter(|own| own.protocol.eq_ignore_ascii_case(port.protocol()));
         let problem = match port.target() {
@@ -245,8 +260,8 @@ impl Pairing<'_> {
             }
             // Clients of a headless Service dial the pods themselves, so its ports are often a formality.
             IntOrString::Int(number)
-                if all_declare
-                    && number > 0
+                if number > 0
+                    && (!may_listen(number) || declared.iter().any(|own| own.number == Some(number)))
                     && !self.subject.service.is_headless()
                     && !self.has_open_target(index)
                     && !same_protocol.any(|own| own.number == Some(number)) =>

@@ -105,8 +105,10 @@ impl Draft<'_> {
                 Exposure::ExternalName(host.value)
             }
             (None, Expose::Balancer(scheme), Some(Stated { by, .. })) => {
+                let name =
+                    |scheme| if scheme == Scheme::Private { "expose: private" } else { "expose: public" };
                 let balancer = self.balancer(
-                    scheme.map(|value| Stated { value, by }),
+                    scheme.map(|value| Stated::new(value, name(value), by.span)),
                     nodes,
                     (!gaps.ports).then_some(&ports),
                 );

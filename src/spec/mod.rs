@@ -16,6 +16,7 @@ mod read;
 pub mod schema;
 mod scope;
 mod template;
+mod tokens;
 mod values;
 
 pub use document::{KIND, Spec};

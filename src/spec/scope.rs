@@ -128,6 +128,9 @@ impl Scope<'_> {
         if self.budget().is_spent() {
             return Err(too_much_work());
         }
+        if let Some(problem) = compiled.may_hide_undefined.then(|| self.first_undefined(compiled)).flatten() {
+            return Err(problem);
+        }
         let context = Value::from_object(Context(NAMES.map(|name| self.lookup(name))));
         let rendered = self
             .globals
@@ -137,7 +140,7 @@ impl Scope<'_> {
             .and_then(|template| template.render_captured(context));
         let fuel = match &rendered {
             Ok(done) => done.state().fuel_levels().map_or(0, |(used, _)| used),
-            // A failure does not tell what it used; a share keeps a run of them bounded.
+
             Err(error) if error.kind() == ErrorKind::OutOfFuel => limits::TEMPLATE_FUEL,
             Err(_) => 0,
         };

@@ -59,6 +59,8 @@ pub struct Compiled {
     pub constant: Option<usize>,
     /// The dotted names that it reads, sorted.
     pub reads: Vec<String>,
+    /// It reads all of them whatever happens, and could lose an undefined one in a list, a test or JSON.
+    pub may_hide_undefined: bool,
 }
 
 pub struct Templates {
@@ -92,6 +94,7 @@ impl Templates {
     }
 
     fn compile(&mut self, source: &str) -> Result<Template, Problem> {
+        let source = &super::tokens::prepare(source)?;
         let inner = source.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
         let inner = inner
             .map(|inner| inner.strip_prefix(['-', '+']).unwrap_or(inner))
@@ -120,11 +123,16 @@ impl Templates {
             .all(|name| matches!(name.split('.').next(), Some("values" | "env" | "range" | "dict")));
         let constant = is_constant.then_some(self.constants);
         self.constants += usize::from(is_constant);
+        let has_word =
+            |wanted: &[&str]| source.split(|c: char| !c.is_alphanumeric()).any(|word| wanted.contains(&word));
+        let has_guard = has_word(&["if", "for", "and", "or", "default", "d", "defined", "undefined"]);
+        let may_hide_undefined = !has_guard && (source.contains('[') || has_word(&["is", "tojson", "dict"]));
         Ok(Template::Compiled(Compiled {
             id: if is_expression { format!("{id}=") } else { id },
             is_expression,
             constant,
             reads,
+            may_hide_undefined,
         }))
     }
 }
@@ -171,6 +179,9 @@ fn strict_engine() -> Environment<'static> {
     engine.remove_global("debug");
     engine.add_filter("string", as_text);
     engine.add_filter("join", join);
+    engine.add_test("none", |value: &Value| {
+        if value.is_undefined() { Err(Error::from(ErrorKind::UndefinedError)) } else { Ok(value.is_none()) }
+    });
     // The one undefined value that gets here is that of `a if b` with no `else`, which prints nothing.
     engine.set_formatter(
         |out, _, value| if value.is_undefined() { Ok(()) } else { Ok(out.write_str(&as_text(value)?)?) },

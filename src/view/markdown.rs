@@ -23,7 +23,7 @@ pub fn text(raw: &str) -> String {
 
 /// Text for inside the quotes of a Mermaid label.
 pub fn mermaid(raw: &str) -> String {
-    let is_safe = |character: char| character.is_alphanumeric() || " -./,".contains(character);
+    let is_safe = |character: char| character.is_alphanumeric() || " -./,:".contains(character);
     printable(raw)
         .chars()
         .map(

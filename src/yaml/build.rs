@@ -154,6 +154,13 @@ impl<'t> Builder<'_, 't> {
                 format!("{} is in curly quotes, which YAML takes as part of the text", quoted(text));
             self.forgivable(CURLY_QUOTES.says(message, "type straight quotes (\" or ')").at(span));
         }
+        if plain
+            && !text.is_ascii()
+            && syntax::has_hard_indent(text)
+            && self.file.text[..span.start as usize].trim_end_matches(' ').ends_with('\n')
+        {
+            self.faults.push(syntax::hard_indent().at(span));
+        }
         Node::new(span, value)
     }
 

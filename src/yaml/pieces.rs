@@ -155,14 +155,14 @@ fn join_entries(maps: &[Node]) -> Option<Vec<Entry>> {
 mod tests {
     use super::*;
 
-    /// The data and where each scalar stands. The ends of collections may differ by trailing blank lines.
+    /// The data and where each scalar stands. Their ends may differ by trailing blank lines.
     fn outline(node: &Node) -> String {
         match &node.value {
             Value::List(items) => format!("{:?}", items.iter().map(outline).collect::<Vec<_>>()),
             Value::Map(entries) => {
                 entries.iter().map(|e| format!("({}{:?} {})", e.key, e.key_span, outline(&e.value))).collect()
             }
-            _ => format!("{node:?}"),
+            value => format!("{value:?} at {}", node.span.start),
         }
     }
 

@@ -69,7 +69,7 @@ pub fn survives_unquoted(text: &str) -> bool {
         Some(b'0'..=b'9') => {
             bytes.iter().any(|byte| b"/=ghijklmnqrsuvwy".contains(&byte.to_ascii_lowercase()))
         }
-        _ => false,
+        _ => text.starts_with("../"),
     }
 }
 

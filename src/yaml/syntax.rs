@@ -87,6 +87,7 @@ pub(super) fn explain(error: &ScanError, text: &str, base: usize) -> Fault {
             "a tab is used for indentation, where YAML takes only spaces",
             "replace the tab with spaces",
         ),
+        _ if has_hard_indent(line) => hard_indent(),
         _ if has_unquoted_template(line) => unquoted_template(),
         _ if has_curly_quotes(line) => {
             YAML_SYNTAX.says("curly quotes do not quote anything in YAML", "type straight quotes (\" or ')")
@@ -98,6 +99,17 @@ pub(super) fn explain(error: &ScanError, text: &str, base: usize) -> Fault {
         kind => malformed(&kind.to_string()),
     };
     problem.at(span)
+}
+
+pub(super) fn has_hard_indent(line: &str) -> bool {
+    line.trim_start_matches(' ').starts_with('\u{a0}')
+}
+
+pub(super) fn hard_indent() -> Problem {
+    YAML_SYNTAX.says(
+        "a non-breaking space is used for indentation, as in text copied from a web page",
+        "replace it with plain spaces",
+    )
 }
 
 fn is_about_a_tab(kind: &ErrorKind) -> bool {

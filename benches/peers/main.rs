@@ -1,0 +1,186 @@
+//! `render` beside its peers, as Markdown tables. `cargo bench -- NAME` runs one part.
+
+#![allow(clippy::disallowed_methods, clippy::disallowed_types, clippy::disallowed_macros)]
+
+mod inputs;
+mod measure;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use inputs::write;
+use measure::{Job, side_by_side};
+
+fn main() {
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let parts: [(&str, fn()); 4] =
+        [("rendering", rendering), ("checking", checking), ("scaling", scaling), ("refusals", refusals)];
+    for (name, run) in
+        parts.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
+    {
+        println!("\n## {name}\n");
+        run();
+    }
+}
+
+/// The Services in a YAML stream or a JSON array, by name.
+fn services(job: &Job) -> Vec<Value> {
+    let output = job.output();
+    assert!(output.status.success(), "{}: {}", job.line, String::from_utf8_lossy(&output.stderr));
+    let mut services: Vec<Value> = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| {
+        serde_yaml::Deserializer::from_slice(&output.stdout)
+            .map(|document| Value::deserialize(document).unwrap())
+            .collect()
+    });
+    services.sort_by_cached_key(|service| service["metadata"]["name"].to_string());
+    services
+}
+
+fn rendering() {
+    let peers = [
+        ("Helm", "helm template chart"),
+        ("jrsonnet", "jrsonnet main.jsonnet"),
+        ("CUE", "cue export main.cue data.json -e out"),
+        ("kustomize", "kustomize build base"),
+    ];
+    println!(
+        "| Services | Peer | Peer's time | render's | Times as fast | Peer's memory | render's | Share |\n|---|---|---|---|---|---|---|---|"
+    );
+    for count in [10, 1000, 10_000] {
+        let folder = tempfile::tempdir().unwrap();
+        inputs::for_all_tools(folder.path(), count);
+        let render = Job::new(folder.path(), "render spec.yaml");
+        let expected = services(&render);
+        assert_eq!(expected.len(), count);
+        for (name, line) in peers.into_iter().filter(|(name, _)| *name != "kustomize" || count <= 1000) {
+            let peer = Job::new(folder.path(), line);
+            assert!(services(&peer) == expected, "{name} gives other Services");
+            let [ours, theirs] =
+                side_by_side([&render, &peer], if matches!(name, "Helm" | "jrsonnet") { 7 } else { 3 });
+            let (speed, share) = (theirs.milliseconds / ours.milliseconds, ours.mebibytes / theirs.mebibytes);
+            println!(
+                "| {count} | {name} | {:.1} ms | {:.1} ms | {speed:.1} | {:.0} MiB | {:.0} MiB | {share:.2} |",
+                theirs.milliseconds, ours.milliseconds, theirs.mebibytes, ours.mebibytes
+            );
+        }
+    }
+}
+
+fn checking() {
+    const FILES: usize = 10_000;
+    const SAMPLE: usize = 100;
+    let folder = tempfile::tempdir().unwrap();
+    for index in 0..FILES {
+        write(folder.path(), &format!("services/{index}.yaml"), inputs::manifest(index, true));
+        write(folder.path(), &format!("other/{index}.yaml"), inputs::deployment(index));
+    }
+    let named = |start: &str, kind: &str, count: usize| {
+        Job::new(
+            folder.path(),
+            &(0..count).fold(start.into(), |line: String, index| format!("{line} {kind}/{index}.yaml")),
+        )
+    };
+    let render = Job::new(folder.path(), "render check services");
+    assert!(
+        String::from_utf8_lossy(&render.output().stdout).starts_with(&format!("Checked {FILES} Services"))
+    );
+    let [ours, one, sample] = side_by_side(
+        [
+            &render,
+            &named("kubernetes-validate", "services", 1),
+            &named("kubernetes-validate", "services", SAMPLE),
+        ],
+        3,
+    );
+    // Its start-up is counted once, not once for each sample.
+    let theirs = one.milliseconds
+        + (sample.milliseconds - one.milliseconds) * (FILES - 1) as f64 / (SAMPLE - 1) as f64;
+    let [skipped, read] =
+        side_by_side([&Job::new(folder.path(), "render check other"), &named("cat", "other", FILES)], 7);
+    println!("| {FILES} files | Peer | Peer's time | render's | Times as fast |\n|---|---|---|---|---|");
+    println!(
+        "| one Service each | kubernetes-validate, scaled up from {SAMPLE} files | {theirs:.0} ms | {:.0} ms | {:.0} |",
+        ours.milliseconds,
+        theirs / ours.milliseconds
+    );
+    println!(
+        "| no Service | `cat` | {:.0} ms | {:.0} ms | {:.1} |",
+        read.milliseconds,
+        skipped.milliseconds,
+        read.milliseconds / skipped.milliseconds
+    );
+}
+
+fn scaling() {
+    let folders = [10_000, 100_000].map(|count| {
+        let folder = tempfile::tempdir().unwrap();
+        let (spec, manifests) =
+            (inputs::spec(count), (0..count).map(|index| inputs::manifest(index, true)).collect::<String>());
+        write(folder.path(), "bad.yaml", spec.replace("http: 80", "http: 70000"));
+        write(folder.path(), "changed.yaml", spec.replace("http: 80", "http: 81"));
+        write(
+            folder.path(),
+            "environments.yaml",
+            format!("{spec}environments: {{prod: {{}}, dev: {{namespace: dev}}}}"),
+        );
+        write(folder.path(), "spec.yaml", spec);
+        write(folder.path(), "bad-manifests.yaml", manifests.replace("TCP", "tcp"));
+        write(folder.path(), "manifests.yaml", manifests);
+        write(folder.path(), "workloads.yaml", (0..count).map(inputs::deployment).collect::<String>());
+        folder
+    });
+    println!("| Work | 10,000 Services | 100,000 | Time grows | Memory grows |\n|---|---|---|---|---|");
+    for (title, line, status) in [
+        ("render", "render spec.yaml", 0),
+        ("`check`, manifests", "render check manifests.yaml", 0),
+        ("`check`, an error in every component", "render check bad.yaml -o json", 1),
+        ("`check`, errors in every manifest", "render check bad-manifests.yaml -o json", 1),
+        ("`check`, against workloads", "render check spec.yaml workloads.yaml -o json", 0),
+        ("`diff`, all changed", "render diff spec.yaml changed.yaml", 0),
+        ("`import`", "render import manifests.yaml", 0),
+        ("`report`, with workloads", "render report spec.yaml workloads.yaml -o markdown", 0),
+        ("`--kustomize`, tree current", "render environments.yaml -k out", 0),
+    ] {
+        let jobs = folders.each_ref().map(|folder| Job { status, ..Job::new(folder.path(), line) });
+        // The first run of `--kustomize` writes the tree, and times the disk.
+        jobs.iter().filter(|job| job.line.contains(" -k ")).for_each(|job| _ = job.output());
+        let [small, large] = side_by_side(jobs.each_ref(), 3);
+        let (time, memory) = (large.milliseconds / small.milliseconds, large.mebibytes / small.mebibytes);
+        println!(
+            "| {title} | {:.0} ms, {:.0} MiB | {:.0} ms, {:.0} MiB | {time:.1}× | {memory:.1}× |",
+            small.milliseconds, small.mebibytes, large.milliseconds, large.mebibytes
+        );
+    }
+}
+
+fn refusals() {
+    let many = |count: usize, body: &str| {
+        format!(
+            "components:\n{}",
+            (0..count).map(|index| format!("  c{index}: {{{body}}}\n")).collect::<String>()
+        )
+    };
+    let aliases: String = (1..12)
+        .map(|level| format!("a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9)))
+        .collect();
+    let folder = tempfile::tempdir().unwrap();
+    println!("| Past the limit on | Refused in | Memory |\n|---|---|---|");
+    for (title, spec) in [
+        ("file size", "#".repeat(65 << 20)),
+        ("nesting", "[".repeat(1_000_000)),
+        ("aliases", format!("a0: &a0 x\n{aliases}")),
+        ("one template", many(1, "ports: \"{{ 'x' * 99999999 }}\"")),
+        ("all templates", many(5000, "ports: '{% for a in range(9000) %}{% endfor %}{{ name | length }}'")),
+        ("Services", many(200, "ports: 80, perPod: {count: 10000}")),
+        (
+            "output",
+            format!("defaults: {{annotations: {{a: {}}}}}\n{}", "x".repeat(200_000), many(5000, "ports: 80")),
+        ),
+    ] {
+        write(folder.path(), "spec.yaml", spec);
+        let job = Job { status: 1, ..Job::new(folder.path(), "render spec.yaml") };
+        assert!(job.output().stderr.starts_with(b"error[limit-exceeded]"), "{title}");
+        let [cost] = side_by_side([&job], 3);
+        println!("| {title} | {:.0} ms | {:.0} MiB |", cost.milliseconds, cost.mebibytes);
+    }
+}

@@ -1,0 +1,20 @@
+//! Tests of the `render` binary that need no other tool.
+
+#![allow(clippy::disallowed_methods, clippy::disallowed_types, clippy::disallowed_macros)]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod cases;
+mod check;
+mod corpus;
+mod diff;
+mod docs;
+mod files;
+mod language;
+mod limits;
+mod platforms;
+mod properties;
+mod recorded;
+mod report;
+mod writing;

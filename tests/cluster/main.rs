@@ -1,0 +1,13 @@
+//! Tests against the real tools: an API server, kubectl, kustomize and pre-commit.
+
+#![allow(clippy::disallowed_methods, clippy::disallowed_types, clippy::disallowed_macros)]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod creates;
+mod examples;
+mod hook;
+mod kustomize;
+mod server;
+mod updates;

@@ -1,0 +1,261 @@
+//! Runs the binary as a user would, and reads its output with a second YAML reader.
+
+// Each test crate uses its own part of this, and tests may touch files and processes.
+#![allow(dead_code, clippy::disallowed_methods, clippy::disallowed_types, clippy::disallowed_macros)]
+
+pub mod random;
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+pub const RENDER: &str = env!("CARGO_BIN_EXE_render");
+/// The ranges of the API server that the verdicts come from.
+pub const SERVICE_CIDR: &str = "--service-cidr=10.96.0.0/12,fd00:10:96::/108";
+
+pub fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Says so past the test runner's capture. CI allows no skips.
+fn skip<T>(reason: &str) -> Option<T> {
+    assert!(std::env::var_os("RENDER_SKIP_NOTHING").is_none(), "{reason}");
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    writeln!(std::io::stderr(), "SKIPPED {test}: {reason}").unwrap();
+    None
+}
+
+/// Recorded verdicts and third-party manifests, which lie beside the repository.
+pub fn shared(path: &str) -> Option<PathBuf> {
+    Some(project("../shared").join(path))
+        .filter(|path| path.exists())
+        .or_else(|| skip(&format!("../shared/{path} is missing")))
+}
+
+/// A file of what `.ci/install-tools` installs.
+pub fn tool(path: &str) -> Option<PathBuf> {
+    let found = std::env::var_os("RENDER_TOOLS").map(|tools| Path::new(&tools).join(path));
+    found
+        .filter(|path| path.exists())
+        .or_else(|| skip(&format!("$RENDER_TOOLS has no {path} (see .ci/install-tools)")))
+}
+
+/// `PATH` with the binary under test and the tools first.
+pub fn search_path() -> std::ffi::OsString {
+    let own = [Path::new(RENDER).parent().unwrap().to_owned()].into_iter();
+    let tools = std::env::var_os("RENDER_TOOLS").map(|tools| Path::new(&tools).join("bin"));
+    std::env::join_paths(own.chain(tools).chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())))
+        .unwrap()
+}
+
+pub fn json_lines(text: &str) -> Vec<Value> {
+    text.lines()
+        .map(|line| serde_json::from_str(line).unwrap_or_else(|error| panic!("{error}: {line}")))
+        .collect()
+}
+
+pub fn shared_lines(path: &str) -> Option<Vec<Value>> {
+    Some(json_lines(&fs::read_to_string(shared(path)?).unwrap()))
+}
+
+pub fn documents(yaml: &str) -> Vec<Value> {
+    let all = serde_yaml::Deserializer::from_str(yaml)
+        .map(|document| Value::deserialize(document).unwrap_or_else(|error| panic!("{error}:\n{yaml}")));
+    all.filter(|document| !document.is_null()).collect()
+}
+
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn list(services: impl IntoIterator<Item = Value>) -> String {
+    json!({"apiVersion": "v1", "kind": "List", "items": Value::from_iter(services)}).to_string()
+}
+
+pub fn by_name(mut services: Vec<Value>) -> Vec<Value> {
+    services.sort_by_key(|service| {
+        format!("{}{}", service["metadata"]["name"], service["metadata"]["namespace"])
+    });
+    services
+}
+
+/// A Service without what the server drops or fills in, written apart from the product's own defaulting.
+pub fn normalized(service: &Value) -> Value {
+    fn prune(value: &Value, is_text_map: bool) -> Value {
+        match value {
+            Value::Object(fields) if is_text_map => fields
+                .iter()
+                .map(|(key, value)| (key.clone(), if value.is_null() { json!("") } else { value.clone() }))
+                .collect(),
+            Value::Object(fields) => {
+                let pruned = fields.iter().map(|(key, value)| {
+                    (key.clone(), prune(value, ["labels", "annotations", "selector"].contains(&key.as_str())))
+                });
+                let is_zero = |key: &str, value: &Value| {
+                    [json!(null), json!(""), json!(0), json!([]), json!({})].contains(value)
+                        || (key == "publishNotReadyAddresses" && value == false)
+                };
+                pruned.filter(|(key, value)| !is_zero(key, value)).collect()
+            }
+            Value::Array(items) => items.iter().map(|item| prune(item, false)).collect(),
+            _ => value.clone(),
+        }
+    }
+    let mut service = prune(service, false);
+    service.as_object_mut().unwrap().remove("status");
+    let stored = ["uid", "resourceVersion", "creationTimestamp", "generation", "managedFields", "selfLink"];
+    service["metadata"].as_object_mut().unwrap().retain(|key, _| !stored.contains(&key.as_str()));
+    let spec = service.as_object_mut().unwrap().entry("spec").or_insert(json!({})).as_object_mut().unwrap();
+    for port in spec.get_mut("ports").and_then(Value::as_array_mut).into_iter().flatten() {
+        let (number, port) = (port["port"].clone(), port.as_object_mut().unwrap());
+        port.entry("protocol").or_insert(json!("TCP"));
+        port.entry("targetPort").or_insert(number);
+    }
+    let is_bare_headless = spec.get("clusterIP") == Some(&json!("None")) && !spec.contains_key("selector");
+    let defaults = json!({
+        "type": "ClusterIP", "sessionAffinity": "None", "externalTrafficPolicy": "Cluster", "internalTrafficPolicy": "Cluster",
+        "allocateLoadBalancerNodePorts": true, "sessionAffinityConfig": {"clientIP": {"timeoutSeconds": 10800}},
+        "ipFamilyPolicy": if is_bare_headless { "RequireDualStack" } else { "SingleStack" }, "clusterIPs": [spec.get("clusterIP")],
+    });
+    let is_sticky = spec.get("sessionAffinity") == Some(&json!("ClientIP"));
+    spec.retain(|key, value| defaults[key] != *value && (is_sticky || key != "sessionAffinityConfig"));
+    service
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert_eq!(self.code, 0, "{}{}", self.stdout, self.stderr);
+        self.stdout
+    }
+
+    /// Asserts the exit status and an empty stdout, and gives stderr.
+    #[track_caller]
+    pub fn fails(self, code: i32) -> String {
+        assert_eq!((self.code, self.stdout.as_str()), (code, ""), "{}", self.stderr);
+        self.stderr
+    }
+
+    pub fn lines(&self) -> Vec<Value> {
+        json_lines(&self.stdout)
+    }
+
+    /// `code file:line` of each diagnostic of `check -o json`.
+    pub fn findings(&self) -> Vec<String> {
+        self.lines()
+            .iter()
+            .map(|found| {
+                format!(
+                    "{} {}:{}",
+                    found["code"].as_str().unwrap(),
+                    found["file"].as_str().unwrap(),
+                    found["line"]
+                )
+            })
+            .collect()
+    }
+}
+
+pub fn run(command: &mut Command, input: &[u8]) -> Run {
+    let mut child = command
+        .env("PATH", search_path())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut stdin = child.stdin.take().unwrap();
+    let output = std::thread::scope(|scope| {
+        scope.spawn(move || stdin.write_all(input));
+        child.wait_with_output().unwrap()
+    });
+    Run {
+        code: output.status.code().unwrap_or(-1),
+        stdout: String::from_utf8(output.stdout).unwrap(),
+        stderr: String::from_utf8(output.stderr).unwrap(),
+    }
+}
+
+/// A folder to work in, removed at the end.
+pub struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn with(files: &[(&str, &str)]) -> Self {
+        let scratch = Self::new();
+        files.iter().for_each(|(path, text)| scratch.write(path, text));
+        scratch
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.0.path().join(path)
+    }
+
+    pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        fs::write(self.path(path), bytes).unwrap();
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path(path)).unwrap()
+    }
+
+    /// Every file below `folder`, sorted.
+    pub fn files(&self, folder: &str) -> Vec<String> {
+        self.shell(&format!("cd {folder} && find . ! -type d | cut -c3- | LC_ALL=C sort"))
+            .ok()
+            .lines()
+            .map(str::to_owned)
+            .collect()
+    }
+
+    pub fn pipe(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Run {
+        run(Command::new(RENDER).args(arguments).current_dir(self.0.path()), input.as_ref())
+    }
+
+    pub fn render(&self, arguments: &[&str]) -> Run {
+        self.pipe(arguments, "")
+    }
+
+    pub fn shell(&self, script: &str) -> Run {
+        run(Command::new("bash").args(["-euo", "pipefail", "-c", script]).current_dir(self.0.path()), b"")
+    }
+
+    pub fn git_init(&self) {
+        self.shell("git init -q . && git config user.name Test && git config user.email test@example.com")
+            .ok();
+    }
+}
+
+pub fn pipe(arguments: &[&str], input: impl AsRef<[u8]>) -> Run {
+    Scratch::new().pipe(arguments, input)
+}
+
+/// The Services that a spec gives.
+#[track_caller]
+pub fn services(spec: &str, arguments: &[&str]) -> Vec<Value> {
+    documents(&pipe(&[&["-"], arguments].concat(), spec).ok())
+}
+
+/// `cases`, unless `RENDER_CASES` asks for a longer run.
+pub fn case_count(cases: usize) -> usize {
+    std::env::var("RENDER_CASES").map_or(cases, |text| text.parse().unwrap())
+}
+
+pub fn seeded() -> fastrand::Rng {
+    fastrand::Rng::with_seed(std::env::var("RENDER_SEED").map_or(1, |text| text.parse().unwrap()))
+}
