@@ -114,7 +114,7 @@ fn plan<'s>(
     {
         diagnostics.push(spec.choice_impossible(chosen));
     }
-    let mut covered: Vec<(&Spec, HashMap<Option<&str>, Option<&Entry>>)> = Vec::new();
+    let mut covered: Vec<(&Spec, HashMap<_, _>)> = Vec::new();
     let mut names = indexmap::IndexSet::new();
     for spec in readable() {
         let name = |entry: &Option<&'s Entry>| entry.map(|entry| entry.key.as_str());
@@ -246,7 +246,7 @@ fn finish<S: Sink>(
     batch.diagnostics.extend(faults.into_iter().filter_map(|fault| subject.report(fault)));
     batch.diagnostics.extend(findings.into_iter().filter_map(|finding| subject.explain(finding)));
     let found = &batch.diagnostics[first..];
-    batch.bytes += weight(&subject.service) + found.len() * size_of::<Diagnostic>();
+    batch.bytes += weight(&subject.service) + size_of_val(found);
     let is_sound = !found.iter().any(Diagnostic::is_error);
     if !gaps.name {
         batch.claims.push(Claim::of(&subject));

@@ -15,6 +15,7 @@
 #![warn(missing_docs)]
 
 mod annotations;
+mod bytes;
 mod cli;
 mod compile;
 mod diagnostic;

@@ -24,6 +24,8 @@ pub const PER_POD: usize = 10_000;
 pub const SERVICES: usize = 250_000;
 /// Bytes of Services and of template work from one spec, over all the environments of a run.
 pub const WORK_BYTES: usize = 256 * MIB;
+/// Findings on one Service. Each is looked up in the Service's text, so many would cost their square.
+pub const FINDINGS: usize = 200;
 /// Diagnostics printed for people. The machine formats list them all.
 pub const DIAGNOSTICS_SHOWN: usize = 100;
 

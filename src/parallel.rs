@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 /// Items that one core handles at a time: enough to outweigh handing them over.
-const BATCH: usize = 128;
+pub const BATCH: usize = 128;
 
 /// Maps items that are each worth a core of their own.
 pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {

@@ -4,4 +4,3 @@ components:
   db:
     ports: 5432
     expose: private
-    allow: 10.0.0.0/16

@@ -1,6 +1,7 @@
 //! `render check`: all rules over specs, manifests and generated files.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
@@ -155,18 +156,16 @@ fn collide(
             .into_iter()
             .map(move |one| one.in_environment(name))
     });
-    let is_spec = |place: &diagnostic::Place| {
-        built.iter().any(|built| {
-            built.claims.first().is_some_and(|claims| std::sync::Arc::ptr_eq(&claims.source, &place.source))
-        })
-    };
+    // What collides within a spec, or between a spec and the live cluster, was reported on compiling it.
+    let specs: foldhash::HashSet<_> =
+        built.iter().flat_map(|built| &built.claims).map(|claims| Arc::as_ptr(&claims.source)).collect();
     let is_known = |one: &Diagnostic| {
-        let is_own_or_live = |other: &diagnostic::Place| {
-            std::iter::once(&one.place.source)
-                .chain(live.iter().map(|claims| &claims.source))
-                .any(|source| std::sync::Arc::ptr_eq(source, &other.source))
-        };
-        one.other.as_ref().is_some_and(|(other, _)| is_own_or_live(other)) && is_spec(&one.place)
+        let mut seen = std::iter::once(&one.place.source).chain(live.iter().map(|claims| &claims.source));
+        specs.contains(&Arc::as_ptr(&one.place.source))
+            && one
+                .other
+                .as_ref()
+                .is_some_and(|(other, _)| seen.any(|source| Arc::ptr_eq(source, &other.source)))
     };
     diagnostic::fold_repeats(found.filter(|one| !is_known(one)).collect())
 }

@@ -10,7 +10,7 @@ use super::{git, settings};
 use crate::diagnostic::Diagnostic;
 use crate::diff::{self, Method, view};
 use crate::kube::decode::WRONG_TYPE;
-use crate::rules::collisions::{self, Claims};
+
 use crate::subject::Subject;
 
 pub fn run(args: &DiffArgs) -> Outcome<Status> {
@@ -33,26 +33,25 @@ pub fn run(args: &DiffArgs) -> Outcome<Status> {
     let mut old = read(old_files, &args.first)?;
 
     // OLD is past mending, so of a manifest's faults only those that hide what it says count.
-    let is_spec = |diagnostic: &Diagnostic, side: &Repository| {
-        side.files
-            .iter()
-            .any(|file| !file.contents.specs.is_empty() && file.source.name == diagnostic.place.source.name)
-    };
+    let specs: foldhash::HashSet<String> = old
+        .files
+        .iter()
+        .filter(|file| !file.contents.specs.is_empty())
+        .map(|file| file.source.name.clone())
+        .collect();
     let found = old.compile(args.env.as_deref(), &settings);
     diagnostics.extend(found.into_iter().filter(|one| {
-        one.is_error() && (one.field.is_none() || *one.problem.rule == WRONG_TYPE || is_spec(one, &old))
+        one.is_error()
+            && (one.field.is_none()
+                || *one.problem.rule == WRONG_TYPE
+                || specs.contains(&one.place.source.name))
     }));
     diagnostics.extend(
         new.compile(args.env.as_deref(), &settings).into_iter().chain(settings.overrides.undeclared()),
     );
+    let cluster = new.cluster.clone();
     if !diagnostics.iter().any(Diagnostic::is_error) {
-        let claims: Vec<Claims> =
-            new.files.iter().map(|file| Claims::of(&file.source, &file.contents.subjects)).collect();
-        diagnostics.extend(
-            collisions::check(&Vec::from_iter(&claims), &[], &cluster)
-                .into_iter()
-                .filter(Diagnostic::is_error),
-        );
+        diagnostics.extend(new.collisions().into_iter().filter(Diagnostic::is_error));
     }
     new.note_skipped();
     // Warnings about NEW are `check`'s business, unless they are to stop the run.

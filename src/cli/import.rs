@@ -5,7 +5,7 @@ use super::console::{self, Outcome, Status};
 use super::repository::{Purpose, Repository};
 use crate::diagnostic::Diagnostic;
 use crate::import::import;
-use crate::rules::collisions::{self, Claims};
+
 use crate::subject::Subject;
 
 pub fn run(args: &ImportArgs) -> Outcome<Status> {
@@ -13,9 +13,7 @@ pub fn run(args: &ImportArgs) -> Outcome<Status> {
     let mut repository = Repository::read(&args.paths, &cluster, Purpose::Use)?;
     let mut diagnostics: Vec<Diagnostic> =
         repository.files.iter_mut().flat_map(|file| std::mem::take(&mut file.contents.diagnostics)).collect();
-    let claims: Vec<Claims> =
-        repository.files.iter().map(|file| Claims::of(&file.source, &file.contents.subjects)).collect();
-    diagnostics.extend(collisions::check(&Vec::from_iter(&claims), &[], &cluster));
+    diagnostics.extend(repository.collisions());
     repository.note_skipped();
     let subjects: Vec<&Subject> = repository.subjects().map(|(subject, _)| subject).collect();
     if subjects.is_empty() && diagnostics.is_empty() {

@@ -17,6 +17,7 @@ use crate::kube::Cluster;
 use crate::manifest::{self, Contents, Excuse, Reading, sniff};
 use crate::output::stamp;
 use crate::parallel;
+use crate::rules::collisions::{self, Claims};
 use crate::rules::pods::{Pods, Site};
 use crate::subject::Subject;
 
@@ -50,6 +51,8 @@ pub struct Repository {
     /// Files on a walk that are past the size limit.
     pub too_large: Vec<PathBuf>,
     pub surroundings: Surroundings,
+    /// From the flags, and after [`Repository::compile`] from the last spec.
+    pub cluster: Cluster,
 }
 
 enum Scanned {
@@ -157,6 +160,7 @@ impl Repository {
             other_named: Vec::new(),
             too_large: Vec::new(),
             surroundings: Surroundings::of(paths),
+            cluster: cluster.clone(),
         };
         for (found, one) in found.iter().zip(scanned) {
             match one {
@@ -241,6 +245,7 @@ impl Repository {
             diagnostics.append(&mut file.contents.diagnostics);
             if let Some(mut compiled) = compiled {
                 diagnostics.append(&mut compiled.diagnostics);
+                compiled.builds.iter().for_each(|build| self.cluster = build.cluster.clone());
                 file.contents.subjects.extend(compiled.into_batches().flatten());
             }
         }
@@ -249,6 +254,12 @@ impl Repository {
 
     pub fn subjects(&self) -> impl Iterator<Item = (&Subject, &Site)> {
         self.files.iter().flat_map(|file| file.contents.subjects.iter().map(|subject| (subject, &file.site)))
+    }
+
+    /// Takes all the Services for one cluster.
+    pub fn collisions(&self) -> Vec<Diagnostic> {
+        let claims = parallel::each(&self.files, |file| Claims::of(&file.source, &file.contents.subjects));
+        collisions::check(&Vec::from_iter(&claims), &[], &self.cluster)
     }
 
     pub fn pods(&self) -> Pods<'_> {

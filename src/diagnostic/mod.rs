@@ -147,9 +147,8 @@ pub fn fold_repeats(diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
         let index = *first_at.entry(key).or_insert(kept.len());
         match kept.get_mut(index) {
             Some(first) if first.environments.first() != next.environments.first() => {
-                if first.environments.last() != next.environments.last() {
-                    first.environments.extend(next.environments);
-                }
+                let is_new = first.environments.last() != next.environments.last();
+                first.environments.extend(next.environments.into_iter().filter(|_| is_new));
             }
             Some(first) if first.service != next.service => first.more_services += 1,
             // One place can hold several mistakes: a template that yields a list, say.

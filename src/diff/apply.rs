@@ -218,7 +218,8 @@ impl Goal<'_> {
     fn missed_by(&self, result: &Service) -> Option<String> {
         let [mut got, mut asked] = [result, &self.fresh].map(|service| by_pointer(&self.masked(service)));
         for pointer in &self.foreign {
-            (got.remove(pointer), asked.remove(pointer));
+            got.remove(pointer);
+            asked.remove(pointer);
         }
         let pointers: std::collections::BTreeSet<&String> = got
             .keys()

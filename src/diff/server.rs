@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::kube::{Cluster, NONE, PortView, Service, ServiceView, defaults, list, text};
+use crate::kube::{Cluster, NONE, PortView, Service, ServicePort, ServiceView, defaults, list, text};
 use crate::rules;
 
 pub struct Refusal {
@@ -27,6 +27,10 @@ pub struct Server<'c> {
 
 fn node_ports(service: &Service) -> HashSet<i32> {
     service.ports().iter().filter_map(PortView::pinned_node_port).collect()
+}
+
+fn without_node_port(service: &mut Service) -> impl Iterator<Item = &mut ServicePort> {
+    service.spec.get_or_insert_default().ports.iter_mut().flatten().filter(|port| port.node_port.is_none())
 }
 
 fn families(service: &Service) -> &[String] {
@@ -87,14 +91,7 @@ impl<'c> Server<'c> {
                 .rev()
                 .filter_map(|port| Some((port.port, port.pinned_node_port()?)))
                 .collect();
-            for port in service
-                .spec
-                .get_or_insert_default()
-                .ports
-                .iter_mut()
-                .flatten()
-                .filter(|port| port.node_port.is_none())
-            {
+            for port in without_node_port(&mut service) {
                 port.node_port = Some(*shared.entry(port.port).or_insert_with(|| self.allocate()));
             }
         }
@@ -163,14 +160,7 @@ impl<'c> Server<'c> {
             return invalid("a port asks for the node port that the live health check still holds");
         }
         if new.allocates_node_ports() {
-            for port in new
-                .spec
-                .get_or_insert_default()
-                .ports
-                .iter_mut()
-                .flatten()
-                .filter(|port| port.node_port.is_none())
-            {
+            for port in without_node_port(new) {
                 port.node_port = Some(self.allocate());
             }
         }

@@ -25,7 +25,10 @@ impl Exposure<'_> {
         let mut json = kube::to_json(&service);
         let kind = self.flags.get("override-type").unwrap_or("merge");
         let applied = match kind {
-            "merge" if patch.is_object() => Ok(json_patch::merge(&mut json, &patch)),
+            "merge" if patch.is_object() => {
+                json_patch::merge(&mut json, &patch);
+                Ok(())
+            }
             "merge" => Err("a merge patch is a JSON object".to_owned()),
             "strategic" => strategic::apply(&mut json, &patch)
                 .ok_or_else(|| "it is not a strategic merge patch".to_owned()),

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
 
 use super::shape::{self, Shape};
-use super::{Field, Finding, Service, Step};
+use super::{Field, Finding, Service, Step, limit_findings};
 use crate::diagnostic::{declare_rules, did_you_mean, nearest, quoted};
 use crate::yaml::scalar::{self, Reading};
 use crate::yaml::{Entry, Node, Style, Value};
@@ -73,6 +73,7 @@ pub fn decode(root: &Node, mode: Mode) -> Decoded {
         }
         json[key] = expected.into();
     }
+    limit_findings(&mut decoder.result.findings);
     Decoded { json, ..decoder.result }
 }
 

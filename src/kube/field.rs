@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use crate::diagnostic::{Problem, Span};
+use crate::limits;
 use crate::yaml::{Node, Text};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -114,6 +115,14 @@ pub struct Finding {
     pub other: Option<(Field, String)>,
     /// Help in the words of the spec language, where they differ from a manifest's.
     pub spec_help: Option<String>,
+}
+
+/// Cuts findings down to the limit, errors first.
+pub fn limit_findings(findings: &mut Vec<Finding>) {
+    if findings.len() > limits::FINDINGS {
+        findings.sort_by_key(|finding| !finding.problem.is_error());
+        findings.truncate(limits::FINDINGS);
+    }
 }
 
 impl Problem {

@@ -12,7 +12,7 @@ mod shape;
 pub mod workload;
 
 pub use cluster::{Cluster, ClusterFlags, Version, parse_node_ports, parse_service_cidrs};
-pub use field::{Field, Finding, Step};
+pub use field::{Field, Finding, Step, limit_findings};
 pub use k8s_openapi::api::core::v1::{Service, ServicePort, ServiceSpec};
 pub use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 pub use service::*;

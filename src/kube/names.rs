@@ -1,14 +1,17 @@
 //! The syntaxes of Kubernetes names. Each check gives the reason for a refusal, to follow "it".
 
+use crate::bytes::ByteSet;
+
 pub type Verdict = Result<(), String>;
 
 pub const LABEL_LENGTH: usize = 63;
 const SUBDOMAIN_LENGTH: usize = 253;
 
-fn is_lower_alphanumeric(byte: u8) -> bool {
-    byte.is_ascii_lowercase() || byte.is_ascii_digit()
-}
+static LABEL: ByteSet = ByteSet::lower_alphanumeric_and("-");
+static SUBDOMAIN: ByteSet = ByteSet::lower_alphanumeric_and("-.");
+static NAME_PART: ByteSet = ByteSet::alphanumeric_and("-_.");
 
+#[inline]
 fn at_most(text: &str, limit: usize) -> Verdict {
     match text.len() {
         0 => Err("is empty".into()),
@@ -18,8 +21,8 @@ fn at_most(text: &str, limit: usize) -> Verdict {
 }
 
 #[inline]
-fn made_of(text: &str, allowed: impl Fn(u8) -> bool, description: &str) -> Verdict {
-    if let Some(at) = text.bytes().position(|byte| !allowed(byte)) {
+fn made_of(text: &str, allowed: &ByteSet, description: &str) -> Verdict {
+    if let Some(at) = allowed.first_outside(text) {
         let culprit = match text[at..].chars().next().unwrap_or_default() {
             ' ' => "a space".to_owned(),
             other => format!("`{other}`"),
@@ -36,7 +39,7 @@ fn made_of(text: &str, allowed: impl Fn(u8) -> bool, description: &str) -> Verdi
 /// RFC 1123: namespaces and port names.
 pub fn dns_label(text: &str) -> Verdict {
     at_most(text, LABEL_LENGTH)?;
-    made_of(text, |byte| is_lower_alphanumeric(byte) || byte == b'-', "lower-case letters, digits and `-`")
+    made_of(text, &LABEL, "lower-case letters, digits and `-`")
 }
 
 /// RFC 1035, which also wants a letter first: Service names before Kubernetes 1.36.
@@ -48,9 +51,12 @@ pub fn letter_first_label(text: &str) -> Verdict {
 /// Dotted RFC 1123 labels. Kubernetes limits the whole, not each label.
 pub fn dns_subdomain(text: &str) -> Verdict {
     at_most(text, SUBDOMAIN_LENGTH)?;
-    let allowed = |byte: u8| is_lower_alphanumeric(byte) || byte == b'-' || byte == b'.';
-    made_of(text, allowed, "lower-case letters, digits, `-` and `.`")?;
-    match text.as_bytes().windows(2).any(|pair| matches!(pair, b".." | b".-" | b"-.")) {
+    made_of(text, &SUBDOMAIN, "lower-case letters, digits, `-` and `.`")?;
+    // Neither end is a dot, so each dot has both neighbours.
+    let bytes = text.as_bytes();
+    match (0..bytes.len())
+        .any(|at| bytes[at] == b'.' && (bytes[at - 1] == b'-' || matches!(bytes[at + 1], b'-' | b'.')))
+    {
         true => Err("needs a letter or digit on both sides of each dot".into()),
         false => Ok(()),
     }
@@ -62,8 +68,7 @@ pub fn label_value(text: &str) -> Verdict {
 
 fn name_part(text: &str) -> Verdict {
     at_most(text, LABEL_LENGTH)?;
-    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.');
-    made_of(text, allowed, "letters, digits, `-`, `_` and `.`")
+    made_of(text, &NAME_PART, "letters, digits, `-`, `_` and `.`")
 }
 
 /// `prefix/name` or `name`: label keys, finalizers, classes and application protocols.

@@ -12,6 +12,7 @@ static COMPONENTS: LazyLock<Finder> = LazyLock::new(|| Finder::new("components")
 
 /// The word after each `key:` in YAML or JSON, and whether the key starts its line.
 fn values_of<'t>(text: &'t str, key: &'t Finder) -> impl Iterator<Item = (&'t str, bool)> {
+    const LONGEST: usize = 300;
     const QUOTES: [char; 6] = ['"', '\'', '“', '”', '‘', '’'];
     key.find_iter(text.as_bytes()).filter_map(move |at| {
         let value = text[at + key.needle().len()..]
@@ -19,6 +20,7 @@ fn values_of<'t>(text: &'t str, key: &'t Finder) -> impl Iterator<Item = (&'t st
             .trim_start_matches([' ', '\t'])
             .strip_prefix(':')?;
         let value = value.trim_start().trim_start_matches(QUOTES);
+        let value = &value[..value.floor_char_boundary(LONGEST)];
         let end = value
             .find(|c: char| c.is_whitespace() || QUOTES.contains(&c) || c == ',' || c == '}')
             .unwrap_or(value.len());

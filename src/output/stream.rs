@@ -21,7 +21,12 @@ impl Stream {
 
 impl Sink for Stream {
     fn put(&mut self, subject: Subject) {
+        let is_first = self.0.is_empty();
         self.push(&subject.service);
+        // Growing by doubling would touch twice the memory, and fresh pages are what a run waits for.
+        if is_first && self.0.len() < 1024 {
+            self.0.reserve(self.0.len() * crate::parallel::BATCH);
+        }
     }
 }
 

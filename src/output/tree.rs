@@ -122,7 +122,8 @@ fn choose_base<'s>(
     identities: &Identities<'s>,
 ) -> IndexMap<Identity<'s>, &'s Service> {
     const FORMS_COUNTED: usize = 16;
-    let mut forms: IndexMap<Identity, (usize, Vec<(&Service, usize)>)> = IndexMap::new();
+    type Counted<'s> = Vec<(&'s Service, usize)>;
+    let mut forms: IndexMap<Identity, (usize, Counted)> = IndexMap::new();
     for service in environments.iter().flat_map(|(_, services)| services) {
         let (total, forms) = forms.entry(identities.of(service)).or_default();
         *total += 1;

@@ -131,10 +131,10 @@ fn lower(balancer: &Balancer, plan: &mut Plan, auto_mode: bool) {
         (None, _) => {}
     }
     shared::allow(balancer, plan);
-    if let Some(allow) = &balancer.allow {
-        if allow.value.iter().any(|range| range.value.contains(':')) {
-            plan.annotate(allow.by, ADDRESS_TYPE, "dualstack");
-        }
+    if let Some(allow) = &balancer.allow
+        && allow.value.iter().any(|range| range.value.contains(':'))
+    {
+        plan.annotate(allow.by, ADDRESS_TYPE, "dualstack");
     }
     shared::tls(balancer, plan);
     shared::addresses(balancer, plan);

@@ -115,6 +115,9 @@ pub struct Takers {
 
 impl Takers {
     pub fn of(service: &Service, stated: Option<&'static Platform>) -> Self {
+        if stated.is_none() && service.class().is_none() && service.annotations().is_empty() {
+            return Self::default();
+        }
         let certainly = |platform| Self { platforms: vec![platform], certain: true };
         let by_class = service
             .class()

@@ -152,7 +152,8 @@ impl Claim {
             namespace: service.namespace().into(),
             name: service.name().into(),
             name_span: subject.name_span(),
-            node_ports_needed: taking.map(|port| port.port).collect::<HashSet<_>>().len() as u32
+            node_ports_needed: taking.map(|port| port.port).collect::<std::collections::BTreeSet<_>>().len()
+                as u32
                 + u32::from(service.needs_health_check_port()),
             keeps_node_ports: ports.iter().any(|port| port.pinned_node_port().is_none())
                 || (service.needs_health_check_port() && service.health_check_port().is_none()),

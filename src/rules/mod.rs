@@ -16,7 +16,7 @@ pub use ports::PORTS_MISSING;
 pub use traffic::FIELD_DOES_NOT_APPLY;
 
 use crate::diagnostic::{Problem, Rule, did_you_mean, quoted};
-use crate::kube::{Cluster, Field, Finding, Service};
+use crate::kube::{Cluster, Field, Finding, Service, limit_findings};
 use crate::platform::{Platforms, Takers};
 
 /// One Service under the rules.
@@ -62,5 +62,6 @@ pub fn check(service: &Service, cluster: &Cluster, platforms: Platforms) -> Vec<
     let takers = Takers::of(service, platforms.balancer);
     annotations::check(&mut review, &takers, platforms);
     source_ranges::check_exposure(&mut review, &takers);
+    limit_findings(&mut review.findings);
     review.findings
 }

@@ -29,6 +29,8 @@ pub(super) struct Layer {
     node: Option<Node>,
     /// For each key, its entry's position plus one.
     slots: [u32; Key::ALL.len()],
+    /// A bit for each key that it has.
+    present: u32,
     /// Keys that an unknown key was meant for.
     misspelt: Vec<Key>,
 }
@@ -38,7 +40,10 @@ impl Layer {
         let mut layer = Self::default();
         for (position, entry) in node.entries().iter().enumerate() {
             match Key::named(&entry.key) {
-                Some(key) => layer.slots[key as usize] = position as u32 + 1,
+                Some(key) => {
+                    layer.slots[key as usize] = position as u32 + 1;
+                    layer.present |= 1 << key as u32;
+                }
                 None => {
                     let (meant, help) = meant_in_component(&entry.key, entry.value.text());
                     layer.misspelt.extend(meant);
@@ -67,6 +72,8 @@ pub(super) enum From {
 /// A member while it is being read.
 pub(super) struct Draft<'d> {
     pub layers: [&'d Layer; 4],
+    /// The keys that any layer has. Most are in none, and cost one test.
+    present: u32,
     pub scope: Scope<'d>,
     pub reader: &'d mut Reader,
     pub span: Span,
@@ -84,10 +91,15 @@ impl<'d> Draft<'d> {
 
     #[inline]
     pub fn get(&mut self, key: Key, from: From) -> Option<Cow<'d, Node>> {
-        // Most keys are in no layer at all.
-        if self.layers.iter().all(|layer| layer.slots[key as usize] == 0) {
-            return None;
-        }
+        if self.has(key) { self.merged(key, from) } else { None }
+    }
+
+    #[inline]
+    pub fn has(&self, key: Key) -> bool {
+        self.present & (1 << key as u32) != 0
+    }
+
+    fn merged(&mut self, key: Key, from: From) -> Option<Cow<'d, Node>> {
         let form = match key {
             Key::Selector => Form::Selector,
             Key::Ports => Form::Ports,
@@ -158,12 +170,9 @@ impl Environment<'_> {
             _ => Some(Layer::default()),
         });
         let (base, overlay) = (base?, overlay?);
-        let mut draft = Draft {
-            layers: [&self.defaults[0], &self.defaults[1], &base, &overlay],
-            scope,
-            reader,
-            span: key.key_span,
-        };
+        let layers = [&self.defaults[0], &self.defaults[1], &base, &overlay];
+        let present = layers.iter().fold(0, |all, layer| all | layer.present);
+        let mut draft = Draft { layers, present, scope, reader, span: key.key_span };
         if member.base.is_none() {
             self.check_new_member(&mut draft, key)?;
         }
@@ -185,9 +194,7 @@ impl Environment<'_> {
             .map(|stated| stated.value);
         let Some(per_pod) = per_pod else {
             // Its `index` would be undefined.
-            if draft.reader.failures > before_name
-                && draft.written(Key::PerPod, From::All).iter().any(Option::is_some)
-            {
+            if draft.reader.failures > before_name && draft.has(Key::PerPod) {
                 return None;
             }
             let component = draft.component(name, namespace, None, name_is_lost);

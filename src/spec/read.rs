@@ -151,7 +151,7 @@ impl Reader {
         }
         let mut found = [None; N];
         self.all(node.entries(), |reader, entry| match keys.iter().position(|key| entry.key == key) {
-            Some(index) => Some(found[index] = Some(&entry.value)),
+            Some(index) => Some(*found[index].insert(&entry.value)),
             None => {
                 reader.fail(unknown_key(&entry.key, holder, did_you_mean(&entry.key, keys)), entry.key_span)
             }

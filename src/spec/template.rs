@@ -21,7 +21,7 @@ declare_rules! {
 pub const RESULT: &str = "result";
 
 pub fn is_template(text: &str) -> bool {
-    text.as_bytes().windows(2).any(|pair| matches!(pair, b"{{" | b"{%"))
+    text.as_bytes().contains(&b'{') && (text.contains("{{") || text.contains("{%"))
 }
 
 /// The scalar that gives exactly `text`.

@@ -77,7 +77,9 @@ fn cut_block(text: &str, after_key: Range<usize>, piece_bytes: usize) -> Option<
     let (mut cuts, mut end) = (Vec::new(), after_key.end);
     for (line, indent, first) in lines {
         let is_child = indent == child_indent && (first == b'-') == is_list;
-        if indent == 0 && !is_child {
+        if first == b'\t' && indent <= child_indent {
+            return None;
+        } else if indent == 0 && !is_child {
             end = line;
             break;
         } else if indent < child_indent {
@@ -106,17 +108,17 @@ fn read_in_pieces(text: &str, dialect: Dialect, range: Range<usize>, piece_bytes
     })?;
     let (block, is_list) = cut_block(text, key_end..range.end, piece_bytes)?;
     let block_span = Span::new(block.first()?.start, block.last()?.end);
-    let mut ranges = vec![range.start..block_span.start as usize];
-    ranges.extend(block);
-    ranges.push(block_span.end as usize..range.end);
+    let (before, after) = (range.start..block_span.start as usize, block_span.end as usize..range.end);
+    let ranges: Vec<_> = std::iter::once(before).chain(block).chain([after]).collect();
 
     let file = File { text, dialect, alias_bytes: AtomicUsize::new(0) };
     let roots = parallel::map(&ranges, |range| {
         let mut piece = file.read(range.clone());
-        let is_flow = text[range.clone()].trim_start().starts_with(['{', '[', '.']);
-        match (piece.documents.pop(), piece.documents.is_empty() && !piece.has_anchors && !is_flow) {
+        let is_block = |root: &Node| !text[root.span.start as usize..].starts_with(['{', '[']);
+        let ends_document = text[range.clone()].starts_with("...");
+        match (piece.documents.pop(), piece.documents.is_empty() && !piece.has_anchors && !ends_document) {
             (None, true) => Some(Node::new(Span::default(), Value::Map([].into()))),
-            (Some(Document { root, faults, .. }), true) if faults.is_empty() => root,
+            (Some(Document { root, faults, .. }), true) if faults.is_empty() => root.filter(is_block),
             _ => None,
         }
     });

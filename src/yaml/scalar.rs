@@ -1,5 +1,9 @@
 //! What an unquoted scalar means: to kubectl, and to any reader at all.
 
+use crate::bytes::ByteSet;
+
+static UNQUOTED: ByteSet = ByteSet::alphanumeric_and("-./_:=");
+
 /// kubectl's reading of an unquoted scalar other than null.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reading {
@@ -13,15 +17,18 @@ pub fn is_null(text: &str) -> bool {
     matches!(text, "~" | "null" | "Null" | "NULL")
 }
 
+#[inline]
+fn boolean(text: &str) -> Option<bool> {
+    match text {
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Some(true),
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => Some(false),
+        _ => None,
+    }
+}
+
 /// kubectl follows YAML 1.1, less its base-60 numbers and dates: `yes` is true and `0755` is 493.
 pub fn read(text: &str) -> Reading {
     match text {
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
-            Reading::Bool(true)
-        }
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
-            Reading::Bool(false)
-        }
         ".nan" | ".NaN" | ".NAN" => Reading::Float(f64::NAN),
         ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => Reading::Float(f64::INFINITY),
         "-.inf" | "-.Inf" | "-.INF" => Reading::Float(f64::NEG_INFINITY),
@@ -30,7 +37,7 @@ pub fn read(text: &str) -> Reading {
             let digits: super::Text = text.chars().filter(|&character| character != '_').collect();
             integer(&digits).unwrap_or_else(|| float(&digits))
         }
-        _ => Reading::Text,
+        _ => boolean(text).map_or(Reading::Text, Reading::Bool),
     }
 }
 
@@ -56,14 +63,12 @@ fn float(text: &str) -> Reading {
 /// costs two quotes.
 pub fn survives_unquoted(text: &str) -> bool {
     let bytes = text.as_bytes();
-    let inner =
-        |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'/' | b'_' | b':' | b'=');
-    if !bytes.iter().all(inner) || text.ends_with(':') {
+    if UNQUOTED.first_outside(text).is_some() || bytes.last() == Some(&b':') {
         return false;
     }
     match bytes.first() {
         Some(b'a'..=b'z' | b'A'..=b'Z' | b'/') => {
-            bytes.len() > 5 || !(is_null(text) || read(text) != Reading::Text)
+            bytes.len() > 5 || !(is_null(text) || boolean(text).is_some())
         }
         // It needs a character that no number, date or time can hold.
         Some(b'0'..=b'9') => {

@@ -41,7 +41,7 @@ fn codes(change: &Value) -> Vec<&str> {
 
 #[test]
 fn what_the_cluster_added_is_no_change() {
-    assert_eq!(diff(&stored(|_| {}), SPEC), [json!(0); 0]);
+    assert_eq!(diff(&stored(|_| {}), SPEC), Vec::<Value>::new());
     let change = diff(&stored(|_| {}), &SPEC.replace("true", "true, labels: {a: b}")).remove(0);
     assert_eq!(
         change,
@@ -65,7 +65,7 @@ fn kubectl_removes_nothing_that_it_did_not_apply() {
 fn two_dumps_differ_in_the_order_of_their_addresses() {
     assert_eq!(
         diff(&stored(|_| {}), &stored(|live| live["metadata"]["resourceVersion"] = json!("3"))),
-        [json!(0); 0]
+        Vec::<Value>::new()
     );
     let change = diff(
         &stored(|_| {}),

@@ -101,11 +101,8 @@ fn diff_predicts_what_apply_does_to_random_pairs() {
                         (change["refused"] == true, change["converges"] == true)
                     });
                     if predicted != (refused, converges) {
-                        let said = applied
-                            .stderr
-                            .lines()
-                            .filter(|line| line.contains(&format!("\"{}\"", name(new))))
-                            .next_back();
+                        let said =
+                            applied.stderr.lines().rfind(|line| line.contains(&format!("\"{}\"", name(new))));
                         disagreements.push(format!("{flags:?} dump {from_dump}: real {:?}, predicted {predicted:?} {said:?}\n  old {}\n  new {}\n  live {}\n  {:?}", (refused, converges), old["spec"], new["spec"], live[&name(new)]["spec"], changes.get(&name(new)).map(|change| change["hazards"][0].to_string())));
                     }
                 }

@@ -25,7 +25,7 @@ pub fn project(path: &str) -> PathBuf {
 fn skip<T>(reason: &str) -> Option<T> {
     assert!(std::env::var_os("RENDER_SKIP_NOTHING").is_none(), "{reason}");
     let test = std::thread::current().name().unwrap_or_default().to_owned();
-    writeln!(std::io::stderr(), "SKIPPED {test}: {reason}").unwrap();
+    std::io::stderr().write_all(format!("SKIPPED {test}: {reason}\n").as_bytes()).unwrap();
     None
 }
 
