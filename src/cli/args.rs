@@ -29,6 +29,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Check specs and Service manifests, and that generated files are current
     Check(CheckArgs),

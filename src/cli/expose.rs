@@ -51,7 +51,7 @@ pub fn run(args: &ExposeArgs) -> Outcome<Status> {
             }
         };
         let documents = yaml::parse(&source.text, Dialect::Kubectl);
-        let mut objects: Vec<&Node> = Vec::new();
+        let mut objects: Vec<Node> = Vec::new();
         documents
             .iter()
             .filter_map(|document| document.root.as_ref())
@@ -65,8 +65,7 @@ pub fn run(args: &ExposeArgs) -> Outcome<Status> {
                 expose::is_named(object, kind, name)
             })
         });
-        for (subject, found) in
-            objects.into_iter().map(|object| expose::expose(object, &source, &flags, &cluster))
+        for (subject, found) in objects.iter().map(|object| expose::expose(object, &source, &flags, &cluster))
         {
             subjects.extend(subject);
             diagnostics.extend(found);

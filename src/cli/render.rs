@@ -11,7 +11,7 @@ use super::files::{self, Found, STDIN};
 use super::generated::{self, Destination};
 use super::{generator, settings, write};
 use crate::compile::{Choice, Compiled, Settings, Sink, compile};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, nearest, quoted};
 use crate::kube::{Cluster, ClusterFlags};
 use crate::manifest::{self, Reading, sniff};
 use crate::output::json::{self, Items};
@@ -95,6 +95,14 @@ pub fn run(args: &RenderArgs) -> Outcome<Status> {
         Cli::command().render_help().to_string().lines().for_each(console::note);
         return Err(Failure("no spec is given".into()));
     }
+    if let Some(word) = args.specs.first().filter(|first| !first.exists()).and_then(|first| first.to_str())
+        && let Some(command) = nearest(word, Cli::command().get_subcommands().map(clap::Command::get_name))
+    {
+        return Err(Failure(format!(
+            "there is no file {}; did you mean `render {command}`, with the command first?",
+            quoted(word)
+        )));
+    }
     let paths = if args.specs.is_empty() { vec![PathBuf::from(STDIN)] } else { args.specs.clone() };
     let mut job =
         Job::load(&files::find(&paths)?, &args.values, args.against.as_deref(), args.rules.flags())?;
@@ -117,6 +125,13 @@ pub fn run(args: &RenderArgs) -> Outcome<Status> {
         (_, Some(folder)) => Destination::Tree(folder.clone()),
         _ => return print(job, args),
     };
+    let inputs = paths.iter().chain(&args.values.values).chain(&args.against);
+    if inputs
+        .map(|input| files::resolved(input))
+        .any(|input| input.is_file() && input == files::resolved(destination.path()))
+    {
+        return Err(Failure::io("overwrite", destination.path(), "it is an input"));
+    }
     let stamp = generated::stamp_for(&destination, &paths, args);
     let output = generated::generate(&mut job, &destination, &stamp);
     if console::refuses(job.diagnostics, &args.rules) {

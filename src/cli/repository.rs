@@ -75,7 +75,9 @@ impl Scanner<'_> {
         let text = &loaded.source.text;
         let is_final = found.is_stdin() || (found.is_named && self.purpose == Purpose::Use);
         let is_generated = text.starts_with(stamp::MARK) && !found.is_stdin();
-        let may_be_spec = sniff::has_components(text) && found.may_be_spec();
+        let may_be_spec = (sniff::has_components(text)
+            || (found.is_named && sniff::has_ports_and_no_kind(text)))
+            && found.may_be_spec();
         if loaded.is_too_large() && !found.is_named {
             return Ok(Scanned::TooLarge);
         }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashMapExt};
 
 pub(crate) use rule::declare_rules;
-pub use rule::{Rule, Severity};
+pub use rule::{RULES, Rule, Severity};
 pub use source::{Source, Span};
 pub use wording::{SEARCHED, count, did_you_mean, is_unprintable, nearest, one_of, printable, quoted};
 
@@ -78,6 +78,12 @@ pub struct Place {
     pub span: Span,
 }
 
+impl PartialEq for Place {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.source, &other.source) && self.span == other.span
+    }
+}
+
 impl Place {
     pub fn new(source: &Arc<Source>, span: Span) -> Self {
         Self { source: Arc::clone(source), span }
@@ -110,7 +116,7 @@ impl Diagnostic {
     }
 
     pub fn about(self, service: String) -> Self {
-        Self { service: Some(service), ..self }
+        Self { service: Some(service).filter(|id| !id.is_empty()), ..self }
     }
 
     pub fn in_environment(self, environment: Option<&str>) -> Self {

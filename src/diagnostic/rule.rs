@@ -27,7 +27,10 @@ pub struct Rule {
     pub doc: &'static [&'static str],
 }
 
-inventory::collect!(&'static Rule);
+/// Every declared rule, gathered by the linker.
+#[allow(unsafe_code, reason = "linkme places the slice in a link section")]
+#[linkme::distributed_slice]
+pub static RULES: [&'static Rule];
 
 impl PartialEq for Rule {
     fn eq(&self, other: &Self) -> bool {
@@ -38,15 +41,14 @@ impl PartialEq for Rule {
 impl Rule {
     /// Every rule, by code.
     pub fn all() -> Vec<&'static Rule> {
-        let mut rules: Vec<_> = inventory::iter::<&'static Rule>.into_iter().copied().collect();
+        let mut rules: Vec<_> = RULES.to_vec();
         rules.sort_by_key(|rule| rule.code);
         rules
     }
 
     /// The rule with this code, or a sentence that says why there is none.
     pub fn find(code: &str) -> Result<&'static Rule, String> {
-        let rules = || inventory::iter::<&'static Rule>.into_iter().copied();
-        rules().find(|rule| rule.code.eq_ignore_ascii_case(code)).ok_or_else(|| {
+        RULES.iter().copied().find(|rule| rule.code.eq_ignore_ascii_case(code)).ok_or_else(|| {
             let guess = super::nearest(code, Self::all().into_iter().map(|rule| rule.code));
             let hint =
                 guess.map_or("`render explain` lists them".into(), |code| format!("did you mean `{code}`?"));
@@ -85,7 +87,11 @@ macro_rules! declare_rules {
             severity: $crate::diagnostic::Severity::$severity,
             doc: &[$($doc),+],
         };
-        inventory::submit!(&$name);
+        #[allow(unsafe_code, reason = "linkme places the entry in a link section")]
+        const _: () = {
+            #[linkme::distributed_slice($crate::diagnostic::RULES)]
+            static ENTRY: &$crate::diagnostic::Rule = &$name;
+        };
     )+};
 }
 pub(crate) use declare_rules;

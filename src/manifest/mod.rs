@@ -8,14 +8,14 @@ use std::sync::Arc;
 
 pub use unfinished::is_placeholder;
 
-use crate::diagnostic::{Diagnostic, Source};
+use crate::diagnostic::{Diagnostic, Source, nearest};
 use crate::kube::decode::{self, Mode};
 use crate::kube::workload::Workload;
 use crate::kube::{Cluster, Finding};
 use crate::platform::Platforms;
 use crate::spec::{self, Spec};
 use crate::subject::{Origin, Subject};
-use crate::yaml::{self, Dialect, Document, Node};
+use crate::yaml::{self, Dialect, Document, Entry, Node, Value};
 use crate::{parallel, rules};
 
 /// Why a Service in a file was not checked.
@@ -80,7 +80,7 @@ pub fn read(source: &Arc<Source>, reading: Reading) -> Contents {
         let first = objects.len();
         document.root.iter().for_each(|root| flatten(root, &mut objects));
         let is_ours = match document.root {
-            Some(_) => objects[first..].iter().any(|object| is_service(object)),
+            Some(_) => objects[first..].iter().any(is_service),
             None => sniff::is_service_text(text),
         };
         let is_broken_spec = document.root.is_none() && sniff::is_spec_text(text, reading.may_be_spec);
@@ -111,12 +111,26 @@ pub fn read(source: &Arc<Source>, reading: Reading) -> Contents {
 }
 
 /// The objects of a document: itself, or the items of a list.
-pub fn flatten<'n>(root: &'n Node, objects: &mut Vec<&'n Node>) {
-    let items =
-        root.get("items").filter(|_| root.text_at(&["kind"]).is_some_and(|kind| kind.ends_with("List")));
-    match items {
-        Some(items) => items.items().iter().for_each(|item| flatten(item, objects)),
-        None => objects.push(root),
+pub fn flatten(root: &Node, objects: &mut Vec<Node>) {
+    let Some((kind, items)) =
+        root.text_at(&["kind"]).and_then(|kind| kind.strip_suffix("List")).zip(root.get("items"))
+    else {
+        return objects.push(root.clone());
+    };
+    for item in items.items() {
+        if kind.is_empty() || item.get("kind").is_some() {
+            flatten(item, objects);
+            continue;
+        }
+        // The API server leaves the kind off the items of a `ServiceList`.
+        let version = root.entry("apiVersion").filter(|_| item.get("apiVersion").is_none()).cloned();
+        let entries = item
+            .entries()
+            .iter()
+            .cloned()
+            .chain(version)
+            .chain([Entry::new("kind", Node::computed(item.span, kind))]);
+        objects.push(Node::new(item.span, Value::Map(entries.collect())));
     }
 }
 
@@ -127,18 +141,25 @@ pub fn is_spec(root: &Node, may_be_spec: bool) -> bool {
         ["kind", "openapi", "swagger", "asyncapi"].iter().any(|key| root.get(key).is_some());
     let has_components = root.get("components").is_some_and(|components| {
         let is_openapi_part =
-            |entry: &yaml::Entry| OPENAPI.contains(&entry.key.as_str()) && entry.value.get("ports").is_none();
+            |entry: &Entry| OPENAPI.contains(&entry.key.as_str()) && entry.value.get("ports").is_none();
         // A kustomization's `components` is a list of paths.
         components.items().iter().all(Node::is_map)
             && (components.entries().is_empty() || !components.entries().iter().all(is_openapi_part))
     });
-    root.text_at(&["kind"]) == Some(spec::KIND) || (may_be_spec && has_components && !is_other_format)
+    let is_misspelt = |entry: &Entry| {
+        entry.value.entries().iter().any(|component| component.value.get("ports").is_some())
+            && nearest(&entry.key, ["components"]).is_some()
+    };
+    root.text_at(&["kind"]) == Some(spec::KIND)
+        || (may_be_spec && (has_components || root.entries().iter().any(is_misspelt)) && !is_other_format)
 }
 
 /// Whether it is meant as a core Service, even with a slip in `kind` or `apiVersion`. Knative's is not.
 pub fn is_service(object: &Node) -> bool {
     let (Some(kind), version) = (object.text_at(&["kind"]), object.text_at(&["apiVersion"])) else {
-        return false;
+        return object.get("kind").is_none()
+            && object.text_at(&["apiVersion"]) == Some("v1")
+            && object.at(&["spec", "ports"]).is_some();
     };
     match version {
         Some(version) => kind.eq_ignore_ascii_case("Service") && sniff::is_builtin_version(version),

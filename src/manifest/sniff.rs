@@ -42,7 +42,7 @@ fn mentions(text: &str, is_wanted: impl Fn(&str) -> bool) -> bool {
 }
 
 pub fn mentions_service(text: &str) -> bool {
-    mentions(text, |kind| kind.eq_ignore_ascii_case("Service") || kind == spec::KIND)
+    mentions(text, |kind| kind.eq_ignore_ascii_case("Service") || kind == "ServiceList" || kind == spec::KIND)
 }
 
 pub fn mentions_workload(text: &str) -> bool {
@@ -51,6 +51,11 @@ pub fn mentions_workload(text: &str) -> bool {
 
 pub fn has_components(text: &str) -> bool {
     values_of(text, &COMPONENTS).next().is_some()
+}
+
+/// Perhaps a spec with `components` misspelt, or a Service that lost its `kind`.
+pub fn has_ports_and_no_kind(text: &str) -> bool {
+    values_of(text, &KIND).next().is_none() && text.contains("ports")
 }
 
 /// `v1`, or a wrong guess at it such as `v2` or `apps/v1`. Custom resources have a group of their own.

@@ -135,7 +135,7 @@ impl Scope<'_> {
         let rendered = self
             .globals
             .templates
-            .engine
+            .engine()
             .get_template(&compiled.id)
             .and_then(|template| template.render_captured(context));
         let fuel = match &rendered {

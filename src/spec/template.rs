@@ -1,5 +1,7 @@
 //! Compiles each template of a spec once, and sets up minijinja to refuse what it would let slip.
 
+use std::sync::OnceLock;
+
 use foldhash::HashMap;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::ValueKind;
@@ -64,14 +66,19 @@ pub struct Compiled {
 }
 
 pub struct Templates {
-    pub engine: Environment<'static>,
+    /// Set up only if a template needs it.
+    engine: OnceLock<Environment<'static>>,
     pub constants: usize,
     by_source: HashMap<Text, Template>,
 }
 
 impl Templates {
     pub fn new() -> Self {
-        Self { engine: Environment::empty(), constants: 0, by_source: HashMap::default() }
+        Self { engine: OnceLock::new(), constants: 0, by_source: HashMap::default() }
+    }
+
+    pub fn engine(&self) -> &Environment<'static> {
+        self.engine.get_or_init(strict_engine)
     }
 
     pub fn get(&self, source: &str) -> Option<&Template> {
@@ -85,38 +92,37 @@ impl Templates {
             .chain(node.items())
             .for_each(|child| self.compile_all(child));
         if let Some(source) = source_of(node).filter(|source| !self.by_source.contains_key(*source)) {
-            if self.by_source.is_empty() {
-                self.engine = strict_engine();
-            }
             let template = self.compile(source).unwrap_or_else(Template::Invalid);
             self.by_source.insert(source.into(), template);
         }
     }
 
     fn compile(&mut self, source: &str) -> Result<Template, Problem> {
-        let source = &super::tokens::prepare(source)?;
-        let inner = source.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
-        let inner = inner
-            .map(|inner| inner.strip_prefix(['-', '+']).unwrap_or(inner))
-            .map(|inner| inner.strip_suffix(['-', '+']).unwrap_or(inner));
-        if let Some(variable) = ["name", "component", "namespace", "env"]
-            .into_iter()
-            .find(|name| inner.map(str::trim) == Some(name))
+        let bare = sole_expression(source).map(str::trim);
+        if let Some(variable) =
+            ["name", "component", "namespace", "env"].into_iter().find(|name| bare == Some(name))
         {
             return Ok(Template::Variable(variable));
         }
+        let source = super::tokens::prepare(source)?;
+        let mut engine = self.engine.take().unwrap_or_else(strict_engine);
+        let compiled = self.compile_with(&mut engine, &source);
+        self.engine = engine.into();
+        compiled
+    }
+
+    fn compile_with(&mut self, engine: &mut Environment<'static>, source: &str) -> Result<Template, Problem> {
         let id = self.by_source.len().to_string();
         let invalid = |error: Error| {
             let help = "mend it, or keep the braces as text with `{% raw %}…{% endraw %}`";
             TEMPLATE_SYNTAX.says(format!("invalid template: {}", describe(&error)), help)
         };
-        self.engine.add_template_owned(id.clone(), source.to_owned()).map_err(invalid)?;
+        engine.add_template_owned(id.clone(), source.to_owned()).map_err(invalid)?;
         // An assignment keeps the result's type, and shows the fuel it took. `{{ a }}-{{ b }}` makes none.
-        let assignment = inner.map(|inner| format!("{{% set {RESULT} = ({inner}) %}}"));
+        let assignment = sole_expression(source).map(|inner| format!("{{% set {RESULT} = ({inner}) %}}"));
         let is_expression =
-            assignment.is_some_and(|text| self.engine.add_template_owned(format!("{id}="), text).is_ok());
-        let mut reads =
-            Vec::from_iter(self.engine.get_template(&id).map_err(invalid)?.undeclared_variables(true));
+            assignment.is_some_and(|text| engine.add_template_owned(format!("{id}="), text).is_ok());
+        let mut reads = Vec::from_iter(engine.get_template(&id).map_err(invalid)?.undeclared_variables(true));
         reads.sort();
         let is_constant = reads
             .iter()
@@ -135,6 +141,13 @@ impl Templates {
             may_hide_undefined,
         }))
     }
+}
+
+/// What stands between a leading `{{` and a final `}}`.
+fn sole_expression(source: &str) -> Option<&str> {
+    let inner = source.strip_prefix("{{")?.strip_suffix("}}")?;
+    let inner = inner.strip_prefix(['-', '+']).unwrap_or(inner);
+    Some(inner.strip_suffix(['-', '+']).unwrap_or(inner))
 }
 
 /// minijinja's reason, without the position that it counts within the scalar.

@@ -49,7 +49,11 @@ pub fn one(diagnostic: &Diagnostic, color: bool) -> String {
     );
     let marks = [
         Some((&diagnostic.place, label(diagnostic))),
-        diagnostic.other.as_ref().map(|(place, label)| (place, Some(label.clone()))),
+        diagnostic
+            .other
+            .as_ref()
+            .filter(|(place, _)| *place != diagnostic.place)
+            .map(|(place, label)| (place, Some(label.clone()))),
     ];
     for (place, label) in marks.into_iter().flatten() {
         text += &excerpt(place, label, color);
@@ -59,11 +63,7 @@ pub fn one(diagnostic: &Diagnostic, color: bool) -> String {
 
 /// `shop/web and 2 more Services (environment dev)`.
 fn label(diagnostic: &Diagnostic) -> Option<String> {
-    let service = diagnostic
-        .service
-        .as_deref()
-        .filter(|service| !service.is_empty())
-        .map(|service| service.chars().take(2 * AROUND).collect());
+    let service = diagnostic.service.as_deref().map(|service| service.chars().take(2 * AROUND).collect());
     let more = (diagnostic.more_services > 0)
         .then(|| format!("and {}", count(diagnostic.more_services, "more Service")));
     let parts: Vec<String> = [service, more, diagnostic.environment_note().map(|note| format!("({note})"))]

@@ -156,10 +156,18 @@ impl<'t> Builder<'_, 't> {
         }
         if plain
             && !text.is_ascii()
-            && syntax::has_hard_indent(text)
+            && syntax::has_hard_space(text)
             && self.file.text[..span.start as usize].trim_end_matches(' ').ends_with('\n')
         {
-            self.faults.push(syntax::hard_indent().at(span));
+            self.faults.push(syntax::hard_space().at(span));
+        }
+        // In a flow mapping, such a line and the key after it parse as one scalar.
+        if plain
+            && text.starts_with("// ")
+            && text.ends_with('"')
+            && self.file.text[span.start as usize..span.end as usize].contains('\n')
+        {
+            self.faults.push(syntax::slash_comment().at(span));
         }
         Node::new(span, value)
     }

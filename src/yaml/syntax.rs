@@ -73,6 +73,12 @@ pub(super) fn explain(error: &ScanError, text: &str, base: usize) -> Fault {
         return problem.at(Span::new(base + marker, base + marker + 7));
     }
     let offset = text.floor_char_boundary(error.marker().byte_offset().unwrap_or(0));
+    // Further back, such a line is more likely the content of a block scalar.
+    let nearby = text[..offset].rmatch_indices('\n').nth(2).map_or(0, |(at, _)| at + 1);
+    if let Some((start, problem)) = pasted_line(&text[nearby..], offset - nearby) {
+        let start = nearby + start;
+        return problem.at(Span::new(base + start, base + text.ceil_char_boundary(start + 1)));
+    }
     let start = text[..offset].rfind(['\n', '\r']).map_or(0, |at| at + 1);
     let line = text[start..].split(['\n', '\r']).next().unwrap_or_default();
     let span = Span::new(base + offset, base + text.ceil_char_boundary(offset + 1));
@@ -87,7 +93,6 @@ pub(super) fn explain(error: &ScanError, text: &str, base: usize) -> Fault {
             "a tab is used for indentation, where YAML takes only spaces",
             "replace the tab with spaces",
         ),
-        _ if has_hard_indent(line) => hard_indent(),
         _ if has_unquoted_template(line) => unquoted_template(),
         _ if has_curly_quotes(line) => {
             YAML_SYNTAX.says("curly quotes do not quote anything in YAML", "type straight quotes (\" or ')")
@@ -101,15 +106,38 @@ pub(super) fn explain(error: &ScanError, text: &str, base: usize) -> Fault {
     problem.at(span)
 }
 
-pub(super) fn has_hard_indent(line: &str) -> bool {
+/// Whether a line has a non-breaking space in its indentation, or after its key.
+pub(super) fn has_hard_space(line: &str) -> bool {
     line.trim_start_matches(' ').starts_with('\u{a0}')
+        || line.split_once(':').is_some_and(|(_, value)| value.starts_with('\u{a0}'))
 }
 
-pub(super) fn hard_indent() -> Problem {
+pub(super) fn hard_space() -> Problem {
     YAML_SYNTAX.says(
-        "a non-breaking space is used for indentation, as in text copied from a web page",
-        "replace it with plain spaces",
+        "a non-breaking space stands where YAML needs a plain one, as in text copied from a web page",
+        "replace it with a plain space",
     )
+}
+
+pub(super) fn slash_comment() -> Problem {
+    YAML_SYNTAX.says("`//` starts no comment in YAML or JSON", "delete the line, or start it with `#`")
+}
+
+/// The start of a line, at or before `offset`, that came with pasted text and that the parser stumbles over later.
+fn pasted_line(text: &str, offset: usize) -> Option<(usize, Problem)> {
+    let lines = text
+        .split_inclusive('\n')
+        .scan(0, |next, line| Some((std::mem::replace(next, *next + line.len()), line)));
+    lines.take_while(|&(start, _)| start <= offset).find_map(|(start, line)| {
+        let problem = match line {
+            _ if line.starts_with("```") => {
+                YAML_SYNTAX.says("a Markdown code fence is not YAML", "delete the lines with ```")
+            }
+            _ if line.trim_start().starts_with("// ") => slash_comment(),
+            _ => has_hard_space(line).then(hard_space)?,
+        };
+        Some((start, problem))
+    })
 }
 
 fn is_about_a_tab(kind: &ErrorKind) -> bool {

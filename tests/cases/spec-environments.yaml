@@ -3,6 +3,7 @@
 # $ render check spec.yaml
 # $ render spec.yaml -e prod --set ofice=x --set port=high
 # $ render newer.yaml
+# $ render chek .
 # file: spec.yaml
 values: {office: [203.0.113.0/24], port: 30080}
 defaults:

@@ -101,6 +101,18 @@ fn a_real_mistake_is_not_excused() {
 }
 
 #[test]
+fn a_named_file_is_not_passed_over_for_a_slip_in_what_it_is() {
+    let list = r#"{"apiVersion": "v1", "kind": "ServiceList", "items": [{"metadata": {"name": "a"}}]}"#;
+    for (text, finding) in [
+        ("Components: {web: {ports: 80}}", "unknown-key a.yaml:1"),
+        (&service("a", "ports: [{port: 80}]").replace("kind: Service\n", ""), "api-version-or-kind a.yaml:1"),
+        (list, "ports-missing a.yaml:1"),
+    ] {
+        assert_eq!(findings(&[("a.yaml", text)], &["a.yaml"]), [finding], "{text}");
+    }
+}
+
+#[test]
 fn a_patch_is_known_by_its_kustomization_wherever_that_is() {
     let patch = service("web", "type: NodePort");
     let scratch = Scratch::with(&[
@@ -219,8 +231,9 @@ fn sarif_is_valid_against_its_schema() {
         "duplicate-port"
     );
     let Some(schema) = tool("sarif-schema.json") else { return };
-    let validator =
-        jsonschema::validator_for(&serde_json::from_slice(&std::fs::read(schema).unwrap()).unwrap()).unwrap();
+    // The published pattern for `language` has a stray `]`, which no strict regex engine compiles.
+    let schema = std::fs::read_to_string(schema).unwrap().replace("{2}]?$", "{2}$");
+    let validator = jsonschema::validator_for(&serde_json::from_str(&schema).unwrap()).unwrap();
     assert_eq!(validator.iter_errors(&sarif).map(|error| error.to_string()).collect::<Vec<_>>(), [""; 0]);
     assert!(!validator.is_valid(&json!({"version": "2.1.0"})));
 }

@@ -69,6 +69,9 @@ fn what_cannot_be_read_is_named() {
         ),
         (SPEC.replace("public", "{{ a }}-b"), "unquoted `{{`"),
         (SPEC.replace("  web", "\u{a0}\u{a0}web"), "non-breaking space"),
+        (SPEC.replace(": public", ":\u{a0}public"), "non-breaking space"),
+        (format!("```yaml\n{SPEC}```\n"), "Markdown code fence"),
+        ("{\n  // a note\n  \"components\": {}\n}\n".into(), "starts no comment"),
         ("# nothing\n".into(), "no spec here"),
     ] {
         let said = pipe(&["-"], &text).fails(1);

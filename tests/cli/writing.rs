@@ -54,6 +54,12 @@ fn a_file_without_the_comment_is_overwritten_only_by_force() {
         (scratch.files("out"), scratch.read("mine.yaml")),
         (vec!["base/service-web.yaml".into()], "mine".into())
     );
+    assert!(
+        scratch
+            .render(&["spec.yaml", "-e", "prod", "-w", "./spec.yaml", "--force"])
+            .fails(2)
+            .contains("an input")
+    );
     scratch.render(&["spec.yaml", "-e", "prod", "-w", "mine.yaml", "--force"]).ok();
     assert_eq!(
         scratch.read("mine.yaml").split_once('\n').unwrap().1,
