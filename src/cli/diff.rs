@@ -10,7 +10,6 @@ use super::{git, settings};
 use crate::diagnostic::Diagnostic;
 use crate::diff::{self, Method, view};
 use crate::kube::decode::WRONG_TYPE;
-
 use crate::subject::Subject;
 
 pub fn run(args: &DiffArgs) -> Outcome<Status> {

@@ -5,7 +5,6 @@ use super::console::{self, Outcome, Status};
 use super::repository::{Purpose, Repository};
 use crate::diagnostic::Diagnostic;
 use crate::import::import;
-
 use crate::subject::Subject;
 
 pub fn run(args: &ImportArgs) -> Outcome<Status> {

@@ -125,11 +125,9 @@ pub fn run(args: &RenderArgs) -> Outcome<Status> {
         (_, Some(folder)) => Destination::Tree(folder.clone()),
         _ => return print(job, args),
     };
-    let inputs = paths.iter().chain(&args.values.values).chain(&args.against);
-    if inputs
-        .map(|input| files::resolved(input))
-        .any(|input| input.is_file() && input == files::resolved(destination.path()))
-    {
+    let target = files::resolved(destination.path());
+    let mut inputs = paths.iter().chain(&args.values.values).chain(&args.against);
+    if target.is_file() && inputs.any(|input| files::resolved(input) == target) {
         return Err(Failure::io("overwrite", destination.path(), "it is an input"));
     }
     let stamp = generated::stamp_for(&destination, &paths, args);

@@ -247,7 +247,9 @@ impl Repository {
             diagnostics.append(&mut file.contents.diagnostics);
             if let Some(mut compiled) = compiled {
                 diagnostics.append(&mut compiled.diagnostics);
-                compiled.builds.iter().for_each(|build| self.cluster = build.cluster.clone());
+                if let Some(last) = compiled.builds.last() {
+                    self.cluster = last.cluster.clone();
+                }
                 file.contents.subjects.extend(compiled.into_batches().flatten());
             }
         }

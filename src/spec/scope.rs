@@ -135,12 +135,11 @@ impl Scope<'_> {
         let rendered = self
             .globals
             .templates
-            .engine()
+            .engine
             .get_template(&compiled.id)
             .and_then(|template| template.render_captured(context));
         let fuel = match &rendered {
             Ok(done) => done.state().fuel_levels().map_or(0, |(used, _)| used),
-
             Err(error) if error.kind() == ErrorKind::OutOfFuel => limits::TEMPLATE_FUEL,
             Err(_) => 0,
         };

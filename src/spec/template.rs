@@ -1,6 +1,6 @@
 //! Compiles each template of a spec once, and sets up minijinja to refuse what it would let slip.
 
-use std::sync::OnceLock;
+use std::sync::LazyLock;
 
 use foldhash::HashMap;
 use minijinja::syntax::SyntaxConfig;
@@ -67,18 +67,14 @@ pub struct Compiled {
 
 pub struct Templates {
     /// Set up only if a template needs it.
-    engine: OnceLock<Environment<'static>>,
+    pub engine: LazyLock<Environment<'static>>,
     pub constants: usize,
     by_source: HashMap<Text, Template>,
 }
 
 impl Templates {
     pub fn new() -> Self {
-        Self { engine: OnceLock::new(), constants: 0, by_source: HashMap::default() }
-    }
-
-    pub fn engine(&self) -> &Environment<'static> {
-        self.engine.get_or_init(strict_engine)
+        Self { engine: LazyLock::new(strict_engine), constants: 0, by_source: HashMap::default() }
     }
 
     pub fn get(&self, source: &str) -> Option<&Template> {
@@ -104,14 +100,8 @@ impl Templates {
         {
             return Ok(Template::Variable(variable));
         }
-        let source = super::tokens::prepare(source)?;
-        let mut engine = self.engine.take().unwrap_or_else(strict_engine);
-        let compiled = self.compile_with(&mut engine, &source);
-        self.engine = engine.into();
-        compiled
-    }
-
-    fn compile_with(&mut self, engine: &mut Environment<'static>, source: &str) -> Result<Template, Problem> {
+        let source = &super::tokens::prepare(source)?;
+        let engine = &mut *self.engine;
         let id = self.by_source.len().to_string();
         let invalid = |error: Error| {
             let help = "mend it, or keep the braces as text with `{% raw %}…{% endraw %}`";

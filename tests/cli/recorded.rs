@@ -103,10 +103,10 @@ fn expose_prints_what_kubectl_prints_and_warns_of_its_losses() {
                 "{id}: {run:?}"
             ),
             (true, true) => {
-                let mut expected: Vec<Value> = vec![case["service"].clone()];
-                expected.iter_mut().for_each(|service| _ = service.as_object_mut().unwrap().remove("status"));
+                let mut expected = case["service"].clone();
+                expected.as_object_mut().unwrap().remove("status");
                 if id == "namespace-in-file" {
-                    expected[0]["metadata"]["namespace"] = json!("shop");
+                    expected["metadata"]["namespace"] = json!("shop");
                 } else if losses.contains(&format!("`{id}`")) {
                     assert!(run.stderr.contains("warning[expose-loses]"), "{id}");
                 }
@@ -117,8 +117,8 @@ fn expose_prints_what_kubectl_prints_and_warns_of_its_losses() {
                 );
                 let printed = documents(&run.ok());
                 assert_eq!(
-                    (&printed[..1], printed.len()),
-                    (&expected[..], 1 + items(&case["more_services"]).len()),
+                    (&printed[0], printed.len()),
+                    (&expected, 1 + items(&case["more_services"]).len()),
                     "{id}"
                 );
                 // kubectl gives a second object the first one's selector and ports. We do not.
