@@ -1,6 +1,9 @@
-//! What a release did still holds. `tests/release/record` stored it, with that release's binary.
+//! What a release did still holds. `tests/release/record` stored it, with that release's binary, and
+//! `tests/release/meant` lists each difference from it.
 
-use std::collections::BTreeMap;
+mod generated;
+mod meant;
+
 use std::fmt::{Debug, Display};
 use std::process::ExitCode;
 
@@ -43,9 +46,12 @@ impl Release {
         text
     }
 
+    /// The steps of a transcript, with the meant differences made.
     fn steps(&self, transcript: &str) -> Vec<Step> {
+        let differences = meant::in_record(&format!("{}/{transcript}", self.version));
         let step = |text: &str| {
-            let (command, rest) = text.split_once('\n').unwrap();
+            let (command, recorded) = text.split_once('\n').unwrap();
+            let rest = differences.iter().fold(recorded.to_owned(), |rest, one| one.make(command, rest));
             let (stdout, status) = rest.rsplit_once("[exit ").unwrap();
             let status = status.trim_end().trim_end_matches(']').parse().unwrap();
             Step { command: command.into(), stdout: stdout.into(), status }
@@ -62,19 +68,6 @@ impl Release {
         let run = self.run(&step.command);
         assert_eq!(run.code, step.status, "{}\n{}{}", step.command, run.stdout, run.stderr);
         run.stdout
-    }
-
-    /// Runs the commands that wrote `generated`, and gives its files.
-    fn regenerate(&self) -> BTreeMap<String, String> {
-        for step in self.steps("generated.txt") {
-            self.repeat(&step);
-        }
-        self.generated()
-    }
-
-    fn generated(&self) -> BTreeMap<String, String> {
-        let with_text = |file: String| (file.clone(), self.read(&format!("generated/{file}")));
-        self.scratch.files(&format!("{}/generated", self.version)).into_iter().map(with_text).collect()
     }
 }
 
@@ -93,41 +86,6 @@ fn commands_exit_with_the_same_status() {
         for step in release.steps("same-status.txt") {
             release.repeat(&step);
         }
-    }
-}
-
-#[test]
-fn generated_files_stay_current_byte_for_byte() {
-    for release in Release::all() {
-        let stored = release.generated();
-        for step in release.steps("generated.txt") {
-            release.run(&format!("{} --check", step.command)).ok();
-        }
-        release.run("render check generated").ok();
-        assert_eq!(release.regenerate(), stored);
-    }
-}
-
-#[test]
-fn generated_files_follow_a_changed_spec_in_place() {
-    // The first line is left out, since a new file may record its origin in a newer format.
-    let contents = |files: BTreeMap<String, String>| -> Vec<(String, String)> {
-        files.into_iter().map(|(name, text)| (name, text.split_once('\n').unwrap().1.to_owned())).collect()
-    };
-    for release in Release::all() {
-        release
-            .run("sed -i 's/80:8080/80:8081/; s/^  dns:/  resolver:/; s/^  time:/  clock:/' ../inputs/*")
-            .ok();
-        let stale = release.run("render check generated");
-        assert!(stale.code == 1 && stale.stdout.contains("error[stale-output]"), "{stale:?}");
-
-        let updated = release.regenerate();
-        assert!(
-            !updated.contains_key("flat/service-time.yaml")
-                && updated.contains_key("flat/service-clock.yaml")
-        );
-        release.run("render check generated && rm -r generated/*").ok();
-        assert_eq!(contents(updated), contents(release.regenerate()));
     }
 }
 
