@@ -6,8 +6,10 @@ use super::{Answer, generator};
 use crate::project::generated::{Change, Changes, Destination, Generated};
 use crate::project::manifest::is_plainly_a_spec;
 use crate::project::output::Format;
+use crate::project::output::tree_traps::KUSTOMIZE_CHANGES_TREE;
 use crate::project::{Error, Project, Run};
 use crate::text::files::STDIN;
+use crate::text::{Severity, count};
 
 /// With no path, a spec is expected on stdin.
 fn or_stdin(specs: &[PathBuf]) -> Vec<PathBuf> {
@@ -65,7 +67,11 @@ pub fn for_destination(
     refuse_to_overwrite_input(run, specs, [destination.path()].into_iter())?;
     let mut generated = run.generate(&or_stdin(specs), destination)?;
     require_a_spec(run, specs, &generated.project)?;
-    let answer = Answer::of(run, std::mem::take(&mut generated.project.diagnostics));
+    let mut traps = run.kustomize_traps(&generated);
+    traps.iter_mut().for_each(|trap| trap.problem.severity = Severity::Error);
+    let mut diagnostics = std::mem::take(&mut generated.project.diagnostics);
+    diagnostics.retain(|found| *found.problem.rule != KUSTOMIZE_CHANGES_TREE);
+    let answer = Answer::of(run, [diagnostics, traps].concat());
     let answer = answer.noting_gaps(run, &generated.project);
     Ok(if answer.fails { Err(answer) } else { Ok(Rendered { generated, answer }) })
 }
@@ -108,16 +114,28 @@ impl Rendered {
                 "it is a spec, and may be the one on standard input",
             ));
         }
-        let foreign = changes.list.iter().find_map(|change| Some((&change.path, change.foreign.as_ref()?)));
-        if !force && let Some((path, reason)) = foreign {
-            return Err(Error::io("overwrite", path, format!("{reason}; move it away, or add `--force`")));
+        if !force {
+            refuse_foreign(&changes.list)?;
         }
         let deleted = changes.list.iter().filter(|change| change.new.is_none());
         answer.notes.extend(deleted.map(|change| format!("note: deleted {}", change.path.display())));
         answer.notes.extend(left_alone(&changes));
         run.discard(generated);
-        Ok((changes.list, answer))
+        Ok((changes.list.into_iter().chain(changes.checksums).collect(), answer))
     }
+}
+
+/// Tells of every file that `--force` would touch, so that nobody adds it for the sake of the first alone.
+fn refuse_foreign(changes: &[Change]) -> Result<(), Error> {
+    let mut foreign = changes.iter().filter_map(|change| Some((change, change.foreign.as_ref()?)));
+    let Some((first, reason)) = foreign.next() else { return Ok(()) };
+    let others = match foreign.count() {
+        0 => String::new(),
+        more => format!(" (and {} in the way)", count(more, "more file")),
+    };
+    let action = if first.new.is_some() { "overwrite" } else { "delete" };
+    let help = "`--check` shows what would change, and `--force` changes it";
+    Err(Error::io(action, &first.path, format!("{reason}{others}; {help}")))
 }
 
 fn left_alone(changes: &Changes) -> impl Iterator<Item = String> {

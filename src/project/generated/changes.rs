@@ -10,11 +10,11 @@ use foldhash::HashSet;
 use super::owner::{Foreign, Owner};
 use super::stamp::{self, Stamp};
 use super::{Destination, Generated};
-use crate::parallel;
 use crate::project::output::tree;
 use crate::project::{Error, Run};
 use crate::text::files::{FileKind, Files, Listing};
 use crate::text::printable;
+use crate::{kustomize, parallel};
 
 pub struct Change {
     pub path: PathBuf,
@@ -29,6 +29,8 @@ pub struct Change {
 #[derive(Default)]
 pub struct Changes {
     pub list: Vec<Change>,
+    /// Files that are current, and get a right checksum when the others are written.
+    pub checksums: Vec<Change>,
     /// Files with this spec's comment that it cannot be shown to have written where they lie.
     pub strays: Vec<Stray>,
 }
@@ -74,21 +76,27 @@ pub fn is_generated(files: &dyn Files, path: &Path) -> bool {
 impl Run<'_> {
     /// With `force`, what another spec left in the tree is deleted like this one's.
     pub fn changes(&self, generated: &Generated, force: bool) -> Result<Changes, Error> {
-        let stale = parallel::each(&generated.files, |(path, fresh)| {
+        let differing = parallel::each(&generated.files, |(path, fresh)| {
             let old = stored_text(self.files, path)?;
-            if old.as_ref().is_some_and(|old| stamp::is_current(old, fresh)) {
-                return Ok(None);
-            }
-            Ok(Some(Change { path: path.clone(), old, new: Some(fresh.clone()), foreign: None }))
+            let is_same = old.as_ref() == Some(fresh);
+            Ok((!is_same).then(|| Change {
+                path: path.clone(),
+                old,
+                new: Some(fresh.clone()),
+                foreign: None,
+            }))
         });
-        let mut list: Vec<Change> =
-            stale.into_iter().filter_map(Result::transpose).collect::<Result<_, Error>>()?;
+        let differing: Vec<Change> =
+            differing.into_iter().filter_map(Result::transpose).collect::<Result<_, Error>>()?;
+        let (mut checksums, mut list): (Vec<_>, Vec<_>) = differing.into_iter().partition(Change::is_current);
         let mut owner = Owner::new(self, generated, list.iter().any(Change::keeps_a_service));
+        checksums.retain(|change| change.lacks_its_checksum(&mut owner));
         for change in &mut list {
             change.foreign = change.whose(&mut owner).err();
         }
-        let mut changes = Changes { list, strays: Vec::new() };
+        let mut changes = Changes { list, checksums, strays: Vec::new() };
         if let Destination::Tree(root) = &generated.destination {
+            refuse_second_kustomization(self.files, generated)?;
             let wanted = generated.files.iter().map(|(path, _)| path.as_path()).collect();
             Leftovers { files: self.files, root, wanted, owner, force }.add_to(&mut changes);
         }
@@ -106,13 +114,29 @@ impl Change {
         names(&self.new).any(|name| old.contains(name))
     }
 
+    fn is_current(&self) -> bool {
+        self.old.as_ref().zip(self.new.as_ref()).is_some_and(|(old, new)| stamp::is_current(old, new))
+    }
+
+    fn lacks_its_checksum(&self, owner: &mut Owner) -> bool {
+        let old = self.old.as_deref().unwrap_or_default();
+        matches!(Stamp::of(old), Some(Ok(stamp)) if owner.verify(&self.path, &stamp, old).is_err())
+    }
+
     fn whose(&self, owner: &mut Owner) -> Result<(), Foreign> {
         let (Some(old), Some(new)) = (&self.old, &self.new) else { return Ok(()) };
-        let written_for = owner.stamp_of(&self.path, old)?.overlay;
-        match written_for.filter(|overlay| Some(overlay.as_str()) != folder_name(&self.path)) {
-            // A folder that was only renamed holds nothing to lose.
-            Some(original) if !old.lines().skip(1).eq(new.lines().skip(1)) => Err(Foreign::Copy(original)),
-            _ => Ok(()),
+        let stamp = owner.stamp_of(&self.path, old)?;
+        if matches!(Stamp::of(new), Some(Ok(fresh)) if fresh.tree_depth != stamp.tree_depth) {
+            return Err(Foreign::OtherOutput);
+        }
+        match (owner.verify(&self.path, &stamp, old), stamp.overlay) {
+            (Ok(()), _) => Ok(()),
+            // It holds nothing to lose.
+            _ if stamp::has_same_body(old, new) => Ok(()),
+            (_, Some(original)) if Some(&*original) != folder_name(&self.path) => {
+                Err(Foreign::Copy(original))
+            }
+            (Err(unproven), _) => Err(Foreign::Unproven(unproven)),
         }
     }
 
@@ -134,10 +158,24 @@ fn folder_name(file: &Path) -> Option<&str> {
     file.parent()?.file_name()?.to_str()
 }
 
+/// kustomize refuses a folder that has a kustomization under two names.
+fn refuse_second_kustomization(files: &dyn Files, generated: &Generated) -> Result<(), Error> {
+    let own = generated.files.iter().filter(|(path, _)| path.ends_with(tree::KUSTOMIZATION));
+    let others = kustomize::FILE_NAMES.iter().filter(|name| **name != tree::KUSTOMIZATION);
+    let mut beside = own.flat_map(|(path, _)| others.clone().map(|name| path.with_file_name(name)));
+    match beside.find(|path| files.is_file(path)) {
+        Some(path) => Err(Error(format!(
+            "kustomize would refuse the tree, which would have a second kustomization beside {}; move that away",
+            path.display()
+        ))),
+        None => Ok(()),
+    }
+}
+
 /// Finds the files that a tree has and should no longer have.
 ///
-/// A comment can be copied, so it proves nothing alone. A file was written where it lies if the generated
-/// kustomization beside it lists it, and an overlay's kustomization names its own folder.
+/// A file is part of the tree if the generated kustomization beside it lists it, and an overlay's kustomization names
+/// its own folder. Even then, deleting it takes `--force` unless its checksum is right.
 struct Leftovers<'a> {
     files: &'a dyn Files,
     root: &'a Path,
@@ -169,7 +207,8 @@ impl Leftovers<'_> {
                 let is_listed =
                     path.file_name().and_then(|name| name.to_str()).is_some_and(|name| listed.contains(name));
                 if is_listed || (path == kustomization && listing.is_some()) {
-                    changes.list.push(Change { path, old: Some(text), new: None, foreign: None });
+                    let foreign = self.whose(&path, &text).err();
+                    changes.list.push(Change { path, old: Some(text), new: None, foreign });
                 } else if !is_overlay || path == kustomization {
                     changes.strays.push(Stray { path, text, is_overlay });
                 }
@@ -177,14 +216,23 @@ impl Leftovers<'_> {
         }
     }
 
-    /// A file that this spec generated for this tree. Another tree inside it has other depths.
+    fn whose(&mut self, path: &Path, text: &str) -> Result<(), Foreign> {
+        let stamp = self.owner.stamp_of(path, text)?;
+        self.owner.verify(path, &stamp, text).map_err(Foreign::Unproven)
+    }
+
+    /// A file that this spec generated for this tree, in any environment. Another tree inside it has other depths.
     fn read_ours(&mut self, path: &Path) -> Option<(Stamp, String)> {
         if !is_generated(self.files, path) {
             return None;
         }
         let text = stored_text(self.files, path).ok()??;
-        let stamp =
-            if self.force { Stamp::of(&text)?.ok()? } else { self.owner.stamp_of(path, &text).ok()? };
+        let stamp = Stamp::of(&text)?.ok()?;
+        if !self.force
+            && !matches!(self.owner.stamp_of(path, &text), Ok(_) | Err(Foreign::OtherEnvironment(_)))
+        {
+            return None;
+        }
         let depth = path.strip_prefix(self.root).ok()?.components().count() - 1;
         (stamp.tree_depth.map(usize::from) == Some(depth)).then_some((stamp, text))
     }

@@ -1,6 +1,7 @@
 //! Generated files: what they should hold, how those on disk differ from that, and whose they are.
 
 mod changes;
+mod checksum;
 mod owner;
 pub mod stamp;
 pub mod verify;
@@ -64,12 +65,15 @@ impl Run<'_> {
 
     pub fn generate(&self, specs: &[PathBuf], destination: &Destination) -> Result<Generated, Error> {
         let stamp = self.stamp(specs, destination);
+        let folder = checksum::folder_name(self.files, &stamp, destination.folder());
         let (project, files) = match destination {
             Destination::File(path, format) => {
                 let mut project = self.render(specs, format.keep())?;
+                let body = format.pieces(&mut project).concat();
+                let place = folder.join(path.file_name().unwrap_or_default());
                 // JSON has no comments.
-                let comment = if *format == Format::Yaml { stamp.line() } else { String::new() };
-                let text = comment + &format.pieces(&mut project).concat();
+                let text =
+                    if *format == Format::Yaml { checksum::stamped(&stamp, &place, &body) } else { body };
                 (project, vec![(path.clone(), text)])
             }
             Destination::Tree(root) => {
@@ -88,14 +92,21 @@ impl Run<'_> {
                 };
                 let mut project = self.project(request)?;
                 let files = tree_files(&mut project, stamp.env.is_none());
-                let stamped = files
-                    .into_iter()
-                    .map(|(path, text)| (root.join(&path), stamp.in_tree(&path).line() + &text));
+                let stamped = files.into_iter().map(|(path, body)| {
+                    (root.join(&path), checksum::stamped(&stamp.in_tree(&path), &folder.join(&path), &body))
+                });
                 (project, stamped.collect())
             }
         };
         let files = if project.has_errors() { Vec::new() } else { files };
         Ok(Generated { destination: destination.clone(), files, specs: specs.to_vec(), project })
+    }
+
+    /// What kustomize would change or refuse in a tree, apart from what is ignored. Such a tree is not written.
+    pub fn kustomize_traps(&self, generated: &Generated) -> Vec<Diagnostic> {
+        let is_trap = |found: &Diagnostic| *found.problem.rule == tree_traps::KUSTOMIZE_CHANGES_TREE;
+        let traps = generated.project.diagnostics.iter().filter(|found| is_trap(found));
+        self.unsilenced(traps.cloned().collect()).into_iter().filter(is_trap).collect()
     }
 
     fn stamp(&self, specs: &[PathBuf], destination: &Destination) -> Stamp {

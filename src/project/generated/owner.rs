@@ -1,14 +1,16 @@
-//! Whether the specs of this run wrote a file. Only then may it be replaced or deleted.
+//! Whether this command wrote a file, where it lies and as it is. Only then may it be replaced or deleted.
 
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
+use super::checksum::{self, Unproven};
 use super::stamp::{Stamp, Unusable};
 use super::{Destination, Generated};
 use crate::project::output::Format;
 use crate::project::{Keep, Run};
 use crate::text::files::{FileKind, STDIN, normalized};
+use crate::text::quoted;
 
 /// Why a file cannot be shown to be this run's.
 #[derive(Clone, Debug)]
@@ -25,6 +27,12 @@ pub enum Foreign {
     Copy(String),
     /// It was generated with components that this run's `--only` leaves out.
     MoreComponents,
+    /// It was generated with this `-e`, or with none, and this run has another.
+    OtherEnvironment(Option<String>),
+    /// It is part of a tree and this run writes a single file, or the reverse, or its tree has another root.
+    OtherOutput,
+    /// This command wrote a file, and nothing shows that this is still that file.
+    Unproven(Unproven),
 }
 
 impl std::fmt::Display for Foreign {
@@ -46,6 +54,17 @@ impl std::fmt::Display for Foreign {
             Foreign::MoreComponents => {
                 write!(out, "it was generated with components that `--only` leaves out")
             }
+            Foreign::OtherEnvironment(Some(name)) => {
+                write!(out, "it was generated for the environment {}", quoted(name))
+            }
+            Foreign::OtherEnvironment(None) => write!(out, "it was generated without `-e`"),
+            Foreign::OtherOutput => write!(out, "it was generated with another `-w` or `-k`"),
+            Foreign::Unproven(Unproven::Wrong) => {
+                write!(out, "it was edited, copied or moved after render wrote it")
+            }
+            Foreign::Unproven(Unproven::Missing) => {
+                write!(out, "it has no checksum, so it may have been edited")
+            }
             Foreign::Copy(overlay) => write!(out, "it is a copy of the overlay `{overlay}`"),
         }
     }
@@ -60,16 +79,25 @@ pub struct Owner<'a> {
     shares_a_service: bool,
     /// By the absolute path of a spec that a stamp names.
     answers: HashMap<PathBuf, Result<(), Foreign>>,
+    /// What checksums call the destination's folder, by the specs that a stamp names.
+    folder_names: HashMap<Vec<String>, PathBuf>,
 }
 
 impl<'a> Owner<'a> {
     pub fn new(run: &'a Run, generated: &'a Generated, shares_a_service: bool) -> Self {
         let paths = generated.specs.iter().chain(&generated.project.inventory.spec_files);
         let own = paths.map(|path| run.files.resolve(path)).collect();
-        Self { run, generated, own, shares_a_service, answers: HashMap::default() }
+        Self {
+            run,
+            generated,
+            own,
+            shares_a_service,
+            answers: HashMap::default(),
+            folder_names: HashMap::default(),
+        }
     }
 
-    /// The stamp of the stored file at `path`, if this run's specs wrote it.
+    /// The stamp of the stored file at `path`, if it names this run's specs and environment.
     pub fn stamp_of(&mut self, path: &Path, text: &str) -> Result<Stamp, Foreign> {
         let stamp = match (Stamp::of(text), &self.generated.destination) {
             (Some(Ok(stamp)), _) => stamp,
@@ -92,11 +120,24 @@ impl<'a> Owner<'a> {
             }
             self.answers[&spec].clone()?;
         }
+        if stamp.env != self.run.options.environment {
+            return Err(Foreign::OtherEnvironment(stamp.env));
+        }
         let only = &self.run.options.only;
         if !only.is_empty() && (stamp.only.is_empty() || stamp.only.iter().any(|name| !only.contains(name))) {
             return Err(Foreign::MoreComponents);
         }
         Ok(stamp)
+    }
+
+    /// Whether the stored file at `path`, which has this `stamp`, holds just what `render` wrote there.
+    pub fn verify(&mut self, path: &Path, stamp: &Stamp, text: &str) -> Result<(), Unproven> {
+        let destination = &self.generated.destination;
+        let folder = self
+            .folder_names
+            .entry(stamp.specs.clone())
+            .or_insert_with(|| checksum::folder_name(self.run.files, stamp, destination.folder()));
+        checksum::verify(&folder.join(path.strip_prefix(destination.folder()).unwrap_or(path)), text)
     }
 
     fn reads_a_stream(&self) -> Result<(), Foreign> {

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 
 use super::changes::{Stray, is_generated};
 use super::stamp::{Stamp, Unusable};
-use super::{Change, Changes, Destination};
+use super::{Change, Changes, Destination, Generated};
 use crate::parallel;
 use crate::project::output::Format;
 use crate::project::scan::Scan;
@@ -24,7 +24,7 @@ declare_rules! {
     ///
     /// The spec or its values changed, or the file was edited, deleted, or is no longer part of the output.
     /// Move any edit that you want to keep into the spec, and run the command in the help. Add `--check` to
-    /// that command to see the difference first.
+    /// that command to see the difference first. If the file is a copy, remove its first comment to make it yours.
     pub STALE_OUTPUT = Error("stale-output");
 
     /// `render` cannot tell whether a generated file is current.
@@ -227,22 +227,23 @@ impl Run<'_> {
             }
         };
         let command = command(stamp, &specs, &run.options.values, &output.destination);
-        let Some((paths, changes)) = run.regenerate(&specs, &output.destination) else {
+        let Some((generated, changes)) = run.regenerate(&specs, &output.destination) else {
             return stale(
                 "the spec that this file was generated from no longer renders".into(),
                 format!("run `{command}` to see why"),
             );
         };
-        let is_ours = changes.list.iter().all(|change| change.foreign.is_none());
+        let needs_force = changes.list.iter().any(|change| change.foreign.is_some());
+        let is_writable = !needs_force && run.kustomize_traps(&generated).is_empty();
         let new_files = changes.list.iter().map(|change| (change.path.clone(), change.new.clone()));
-        let remedy = regenerating(if is_ours { new_files.collect() } else { Vec::new() });
+        let remedy = regenerating(if is_writable { new_files.collect() } else { Vec::new() });
         let stale_files = changes.list.iter().map(|change| self.describe_change(change, &command, &remedy));
         let overlays = changes.strays.iter().filter(|stray| stray.is_overlay);
         Ok(Verified {
             diagnostics: stale_files
                 .chain(changes.strays.iter().map(|stray| self.describe_stray(stray)))
                 .collect(),
-            files: paths,
+            files: generated.files.into_iter().map(|(path, _)| path).collect(),
             copies: overlays.filter_map(|stray| Some(files.absolute(stray.path.parent()?))).collect(),
         })
     }
@@ -299,13 +300,13 @@ impl Run<'_> {
 
     /// The files that there should be, and the differences. The spec's own diagnostics are left out: they would
     /// quote a file that the user did not name.
-    fn regenerate(&self, specs: &[PathBuf], destination: &Destination) -> Option<(Vec<PathBuf>, Changes)> {
+    fn regenerate(&self, specs: &[PathBuf], destination: &Destination) -> Option<(Generated, Changes)> {
         let generated = self.generate(specs, destination).ok()?;
         if generated.project.inventory.specs.is_empty() || generated.project.has_errors() {
             return None;
         }
         let changes = self.changes(&generated, false).ok()?;
-        Some((generated.files.into_iter().map(|(path, _)| path).collect(), changes))
+        Some((generated, changes))
     }
 
     fn stored_source(&self, path: &Path, text: &str) -> Arc<Source> {
@@ -328,10 +329,13 @@ impl Run<'_> {
                 ("this generated file is stale: from here on it is not what the spec gives", line)
             }
         };
-        let force = if change.foreign.is_some() { " with `--force`" } else { "" };
-        STALE_OUTPUT
-            .says(message, Help::new(format!("run `{command}`{force}"), remedy.clone()))
-            .at(source.span(line))
+        let help = match &change.foreign {
+            None => format!("run `{command}`"),
+            Some(reason) => {
+                format!("{reason}; move what you want to keep into the spec, and run `{command} --force`")
+            }
+        };
+        STALE_OUTPUT.says(message, Help::new(help, remedy.clone())).at(source.span(line))
     }
 
     fn describe_stray(&self, stray: &Stray) -> Diagnostic {

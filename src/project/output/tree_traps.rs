@@ -13,8 +13,9 @@ declare_rules! {
     ///
     /// It fails on an annotation key that reads as a number, a date or a boolean, on some control characters, and
     /// on a Service with no namespace beside its namesake in `default`. It also removes its own annotations, and
-    /// leaves out what is marked `local-config`. Change the Service, or write a file with `-w`.
-    KUSTOMIZE_CHANGES_TREE = Advice("kustomize-changes-tree");
+    /// leaves out what is marked `local-config`. So `-k` stops, unless this code is ignored. Change the Service, or
+    /// write a file with `-w`.
+    pub KUSTOMIZE_CHANGES_TREE = Advice("kustomize-changes-tree");
 }
 
 const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";

@@ -1,5 +1,7 @@
 //! `render` replaces and deletes only what the same spec wrote there.
 
+mod edits;
+
 use crate::support::*;
 
 const SPEC: &str = "components: {web: {ports: 80}, db: {ports: 5432}}\nenvironments: {prod: {}, dev: {components: {web: {expose: node}}}}\n";
@@ -19,7 +21,9 @@ fn state(scratch: &Scratch, folder: &str) -> String {
 }
 
 /// Makes the tree one that an earlier release wrote.
-const AS_FIRST_RELEASED: &str = r#"sed -i '1s/,"overlay":"[a-z]*"//' out/overlays/*/kustomization.yaml"#;
+const AS_FIRST_RELEASED: &str = r#"find out -type f | xargs sed -i -E '1s/,"(overlay|sum)":"[a-z0-9]*"//g'"#;
+
+const WITHOUT_CHECKSUMS: &str = r#"find . -name '*.yaml' | xargs sed -i '1s/,"sum":"[a-f0-9]*"//'"#;
 
 #[test]
 fn a_copy_inside_the_tree_is_left_alone() {
@@ -27,7 +31,8 @@ fn a_copy_inside_the_tree_is_left_alone() {
         let scratch = with_tree();
         scratch.shell(&format!("{before}; cp -r out/overlays/dev out/overlays/mine; sed -i s/NodePort/LoadBalancer/ out/overlays/mine/patch-web.yaml")).ok();
         scratch.shell("sed s/db/cache/ out/base/service-db.yaml > out/base/service-cache.yaml").ok();
-        let copied = state(&scratch, "out");
+        let copies = "out/overlays/mine out/base/service-cache.yaml";
+        let copied = state(&scratch, copies);
         for flags in ["", "--force", "--check"] {
             let run = scratch.shell(&format!("render spec.yaml -k out {flags}"));
             assert!(
@@ -35,7 +40,7 @@ fn a_copy_inside_the_tree_is_left_alone() {
                     && run.stderr.contains("left out/base/service-cache.yaml alone"),
                 "{run:?}"
             );
-            assert_eq!((run.code, state(&scratch, "out")), (0, copied.clone()));
+            assert_eq!((run.code, state(&scratch, copies)), (0, copied.clone()));
         }
         assert_eq!(
             scratch.render(&["check", "spec.yaml", "-o", "json"]).findings(),
@@ -113,9 +118,8 @@ fn a_spec_that_moved_or_gained_company_takes_over_its_tree() {
         ("ln -s spec.yaml link.yaml", "link.yaml"),
     ] {
         let scratch = with_tree();
-        scratch
-            .shell(&format!("{change}; render {specs} -k out; render {specs} -k fresh; diff -r out fresh"))
-            .ok();
+        scratch.shell(&format!("{change}; render {specs} -k out")).ok();
+        scratch.shell(&format!("mv out kept; render {specs} -k out; diff -r kept out")).ok();
     }
 }
 

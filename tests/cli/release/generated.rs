@@ -19,25 +19,33 @@ impl Release {
     }
 }
 
+/// The first line is left out, since a new file may record more of its origin.
+fn contents(files: BTreeMap<String, String>) -> Vec<(String, String)> {
+    files.into_iter().map(|(name, text)| (name, text.split_once('\n').unwrap().1.to_owned())).collect()
+}
+
 #[test]
-fn generated_files_stay_current_byte_for_byte() {
+fn generated_files_stay_current_and_gain_their_checksums() {
     for release in Release::all() {
         let stored = release.generated();
         for step in release.steps("generated.txt") {
             release.run(&format!("{} --check", step.command)).ok();
         }
-        release.run("render check generated").ok();
-        assert_eq!(release.regenerate(), stored);
+        release.run("render check --fix generated").ok();
+        assert_eq!(release.generated(), stored);
+
+        let migrated = release.regenerate();
+        assert!(migrated.values().all(|text| text.lines().next().unwrap().contains("\"sum\":")));
+        assert_eq!(contents(migrated.clone()), contents(stored));
+        release.run("rm -r generated/*").ok();
+        assert_eq!(release.regenerate(), migrated);
     }
 }
 
 #[test]
 fn generated_files_follow_a_changed_spec_in_place() {
-    // The first line is left out, since a new file may record its origin in a newer format.
-    let contents = |files: BTreeMap<String, String>| -> Vec<(String, String)> {
-        files.into_iter().map(|(name, text)| (name, text.split_once('\n').unwrap().1.to_owned())).collect()
-    };
     for release in Release::all() {
+        release.regenerate();
         release
             .run("sed -i 's/80:8080/80:8081/; s/^  dns:/  resolver:/; s/^  time:/  clock:/' ../inputs/*")
             .ok();
