@@ -1,11 +1,14 @@
 //! Writes generated or fixed files: all of them, or none.
 //!
 //! New text is staged beside its file, and old text is kept beside it. Then each file is put in place by a rename,
-//! and if one fails, those before it are put back.
+//! and if one fails, those before it are put back. A file that must stay the same file is overwritten instead, where a
+//! rename would cost it its owner or its hard links.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
+#[cfg(unix)]
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -66,6 +69,7 @@ pub fn apply(_lock: &Lock, destination: &Destination, changes: &[Change]) -> Res
         path: &change.path,
         exists: change.old.is_some(),
         new: change.new.as_deref().map(str::as_bytes),
+        keeps_identity: false,
     });
     all_or_none(&Vec::from_iter(edits))?;
     for deleted in changes.iter().filter(|change| change.new.is_none()) {
@@ -82,6 +86,8 @@ pub struct Edit<'e> {
     pub exists: bool,
     /// `None` deletes it.
     pub new: Option<&'e [u8]>,
+    /// It must keep its owner and its hard links.
+    pub keeps_identity: bool,
 }
 
 pub fn all_or_none(edits: &[Edit]) -> Result<(), Error> {
@@ -99,7 +105,9 @@ pub fn all_or_none(edits: &[Edit]) -> Result<(), Error> {
     }
     for position in 0..steps.len() {
         if let Err(error) = steps[position].take() {
-            steps.drain(..position).rev().for_each(Step::undo);
+            // A write in place can fail halfway.
+            let begun = position + usize::from(steps[position].is_in_place);
+            steps.drain(..begun).rev().for_each(Step::undo);
             return Err(failure(&edits[position], &error));
         }
     }
@@ -116,6 +124,7 @@ struct Step<'c> {
     path: &'c Path,
     new: Option<TempPath>,
     old: Option<TempPath>,
+    is_in_place: bool,
 }
 
 impl<'c> Step<'c> {
@@ -123,37 +132,69 @@ impl<'c> Step<'c> {
         let path = edit.path;
         let old = if edit.exists { Some(stage(path, &fs::read(path)?)?) } else { None };
         let new = edit.new.map(|bytes| stage(path, bytes)).transpose()?;
-        Ok(Self { path, new, old })
+        let is_in_place = match &new {
+            Some(new) if edit.exists && edit.keeps_identity => !can_stand_in(new, path)?,
+            _ => false,
+        };
+        Ok(Self { path, new, old, is_in_place })
     }
 
     fn take(&mut self) -> io::Result<()> {
         match self.new.take() {
-            Some(new) => new.persist(self.path).map_err(|failed| failed.error),
+            Some(new) => self.put(new),
             None => fs::remove_file(self.path),
         }
     }
 
     /// It was just done in the same folder, so undoing it has no likely way to fail.
-    fn undo(self) {
-        match self.old {
-            Some(old) => _ = old.persist(self.path),
+    fn undo(mut self) {
+        match self.old.take() {
+            Some(old) => _ = self.put(old),
             None => _ = fs::remove_file(self.path),
         }
     }
+
+    fn put(&self, staged: TempPath) -> io::Result<()> {
+        if !self.is_in_place {
+            return staged.persist(self.path).map_err(|failed| failed.error);
+        }
+        let bytes = fs::read(&staged)?;
+        // This frees the room that the write needs. The file is not emptied first, so it keeps the room that it has.
+        drop(staged);
+        let mut file = File::options().write(true).open(self.path)?;
+        file.write_all(&bytes)?;
+        file.set_len(bytes.len() as u64)
+    }
 }
 
-/// Writes `bytes` beside `path` under a hidden name, with the permissions of the file that is there.
+/// Writes `bytes` beside `path` under a hidden name, with the permissions of the file that is there, and with its
+/// owner as far as this user may give a file away.
 fn stage(path: &Path, bytes: &[u8]) -> io::Result<TempPath> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let mut file = tempfile::Builder::new()
         .prefix(".render-")
         .suffix(".tmp")
         .make_in(folder, |name| File::create_new(name))?;
-    io::Write::write_all(file.as_file_mut(), bytes)?;
     if let Ok(existing) = fs::metadata(path) {
+        #[cfg(unix)]
+        let _ = std::os::unix::fs::fchown(file.as_file(), Some(existing.uid()), Some(existing.gid()));
         file.as_file().set_permissions(existing.permissions())?;
     }
+    file.as_file_mut().write_all(bytes)?;
     Ok(file.into_temp_path())
+}
+
+/// Whether a rename of `staged` to `path` keeps the owner, and splits no hard link.
+#[cfg(unix)]
+fn can_stand_in(staged: &Path, path: &Path) -> io::Result<bool> {
+    let identity = |path| fs::metadata(path).map(|found| (found.uid(), found.gid(), found.nlink()));
+    Ok(identity(staged)? == identity(path)?)
+}
+
+/// The standard library tells neither here.
+#[cfg(not(unix))]
+fn can_stand_in(_staged: &Path, _path: &Path) -> io::Result<bool> {
+    Ok(false)
 }
 
 /// A link could lead out of the tree, and a rename would replace the link itself.

@@ -1,6 +1,7 @@
 //! `render check --fix`: what it mends, and what it leaves to a person.
 
 mod files;
+mod opening;
 mod property;
 mod sharing;
 

@@ -10,6 +10,7 @@ use super::blame::Origin;
 use super::edits;
 use super::layout::Layouts;
 use super::survey::Survey;
+use super::writable::Writable;
 use crate::text::files::Files;
 use crate::text::remedy::Regeneration;
 use crate::text::{Action, Diagnostic, Source};
@@ -24,6 +25,22 @@ pub struct Candidate {
 pub enum Change {
     Text(Replacement),
     Output(Arc<Regeneration>),
+}
+
+impl Candidate {
+    /// `web.yaml alone: it is read-only`, if one of its files may not be changed.
+    pub fn obstacle(&self, writable: &Writable) -> Option<String> {
+        let shown = |path: &Path| path.strip_prefix(".").unwrap_or(path).display().to_string();
+        let (whole, paths) = match &self.change {
+            Change::Text(Replacement { source, .. }) => {
+                (Path::new(&source.name), vec![Path::new(&source.name)])
+            }
+            Change::Output(stale) => (&*stale.output, stale.files.iter().map(|(path, _)| &**path).collect()),
+        };
+        let (path, why) = paths.into_iter().find_map(|path| Some((path, writable.obstacle(path)?)))?;
+        let subject = if path == whole { "it".into() } else { shown(path) };
+        Some(format!("{} alone: {subject} {why}", shown(whole)))
+    }
 }
 
 pub struct Replacement {
@@ -60,7 +77,7 @@ pub fn in_text(files: &dyn Files, survey: &Survey, findings: &[Diagnostic]) -> V
 }
 
 /// One for each generated file or tree that is stale.
-pub fn in_outputs(files: &dyn Files, findings: &[Diagnostic]) -> Vec<Candidate> {
+pub fn in_outputs(files: &dyn Files, survey: &Survey, findings: &[Diagnostic]) -> Vec<Candidate> {
     let mut seen = HashSet::default();
     let stale = findings.iter().filter_map(regeneration).filter(|stale| seen.insert(&stale.output));
     let candidate = |stale: &Arc<Regeneration>| Candidate {
@@ -68,7 +85,12 @@ pub fn in_outputs(files: &dyn Files, findings: &[Diagnostic]) -> Vec<Candidate> 
         origin: Origin::of_output(&stale.output),
         change: Change::Output(Arc::clone(stale)),
     };
-    stale.filter(|stale| !stale.files.is_empty() && stays_inside(files, stale)).map(candidate).collect()
+    let is_excluded =
+        |stale: &Regeneration| stale.files.iter().any(|(path, _)| survey.config.excludes(files, path));
+    stale
+        .filter(|stale| !stale.files.is_empty() && stays_inside(files, stale) && !is_excluded(stale))
+        .map(candidate)
+        .collect()
 }
 
 /// What would bring the output that a finding is about up to date.

@@ -45,7 +45,8 @@ impl Fixed {
     }
 
     fn limits(&self) -> Vec<String> {
-        let mut notes = listed("held back: ", self.held_back.iter());
+        let mut notes = listed("note: left ", self.left_alone.iter());
+        notes.extend(listed("held back: ", self.held_back.iter()));
         if !self.is_complete {
             let trials = limits::FIX_TRIALS;
             notes.push(format!("note: stopped at the limit of {trials} trials; another run may fix more"));

@@ -1,11 +1,11 @@
-//! What a draft makes worse: a new finding, a wider reach, or a change whose effect cannot be known.
+//! What a draft makes worse: a new finding, a wider reach, a lost protection, or a change whose effect cannot be known.
 
 use std::sync::Arc;
 
 use foldhash::HashSet;
 
 use super::survey::Survey;
-use super::widening;
+use super::{protections, widening};
 use crate::project::{Build, Run, manifest};
 use crate::text::diagnostic::BuildName;
 use crate::text::{Diagnostic, Span};
@@ -27,6 +27,7 @@ pub fn between(run: &Run, before: &Survey, after: &Survey) -> Vec<Harm> {
 
 pub fn to_reach(run: &Run, before: &Survey, after: &Survey) -> Vec<Harm> {
     let mut harms = widening::between(run, before, after);
+    harms.extend(protections::between(before, after));
     let known: HashSet<(&BuildName, String)> = before
         .builds
         .iter()

@@ -11,9 +11,14 @@ mod draft;
 mod edits;
 mod harm;
 mod layout;
+mod protections;
 mod search;
 mod survey;
 mod widening;
+mod writable;
+
+use std::collections::BTreeSet;
+use std::path::Path;
 
 pub use draft::Rewrite;
 
@@ -21,6 +26,7 @@ use super::check::Scope;
 use crate::project::{Error, Run};
 use crate::text::{Diagnostic, Span};
 use layout::Layouts;
+use writable::Writable;
 
 /// What mends one finding.
 #[derive(Clone, Debug)]
@@ -49,11 +55,18 @@ pub struct Fixed {
     pub files: Vec<Rewrite>,
     /// A line for each fix that was held back, with the reason.
     held_back: Vec<String>,
+    /// A line for each file or tree that has fixes and may not be changed, with the reason.
+    left_alone: BTreeSet<String>,
     /// False if the search ended at its limit, so that another may find more.
     is_complete: bool,
 }
 
 /// Works out the safe fixes for what `check` reports in `scope`. It writes nothing.
 pub fn fix_all(run: &Run, scope: Scope) -> Result<Fixed, Error> {
-    search::run(run, scope)
+    fix_writable(run, scope, &|_| false)
+}
+
+/// Like [`fix_all`], without the fixes that need a read-only file to change.
+pub fn fix_writable(run: &Run, scope: Scope, is_read_only: &dyn Fn(&Path) -> bool) -> Result<Fixed, Error> {
+    search::run(run, scope, Writable::around(run.files, scope.paths, is_read_only))
 }

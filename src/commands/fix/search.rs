@@ -10,6 +10,7 @@ use super::blame::{self, Charge};
 use super::candidate::{self, Candidate, Change};
 use super::draft::Draft;
 use super::survey::{Survey, View};
+use super::writable::Writable;
 use super::{Fixed, harm};
 use crate::commands::check::{self, Scope};
 use crate::project::{Error, Options, Paths, Purpose, Run};
@@ -28,17 +29,26 @@ struct Search<'a> {
     scope: Scope<'a>,
     trials_left: usize,
     held_back: Vec<String>,
+    writable: Writable<'a>,
+    left_alone: BTreeSet<String>,
 }
 
 /// It ends with a round that keeps nothing, and a second run would be just that round.
-pub fn run(run: &Run, scope: Scope) -> Result<Fixed, Error> {
-    let mut search = Search { run, scope, trials_left: limits::FIX_TRIALS, held_back: Vec::new() };
+pub fn run(run: &Run, scope: Scope, writable: Writable) -> Result<Fixed, Error> {
+    let mut search = Search {
+        run,
+        scope,
+        trials_left: limits::FIX_TRIALS,
+        held_back: Vec::new(),
+        writable,
+        left_alone: BTreeSet::new(),
+    };
     let mut state = search.check(Draft::default())?;
     while let Some(better) = search.round(&state)? {
         state = better;
     }
-    let Search { trials_left, held_back, .. } = search;
-    Ok(Fixed { files: state.draft.into_files(), held_back, is_complete: trials_left > 0 })
+    let Search { trials_left, held_back, left_alone, .. } = search;
+    Ok(Fixed { files: state.draft.into_files(), held_back, left_alone, is_complete: trials_left > 0 })
 }
 
 impl Search<'_> {
@@ -65,10 +75,21 @@ impl Search<'_> {
         self.held_back.clear();
         let (files, survey) = (self.run.files, &state.survey);
         let shown = check::only_new(self.run, self.scope, arrange(survey.findings.clone(), &survey.sources))?;
-        match self.keep_harmless(state, &candidate::in_text(files, survey, &shown))? {
-            Some(better) => Ok(Some(better)),
-            None => self.keep_harmless(state, &candidate::in_outputs(files, &shown)),
+        let in_text = self.writable(candidate::in_text(files, survey, &shown));
+        if let Some(better) = self.keep_harmless(state, &in_text)? {
+            return Ok(Some(better));
         }
+        let in_outputs = self.writable(candidate::in_outputs(files, survey, &shown));
+        self.keep_harmless(state, &in_outputs)
+    }
+
+    fn writable(&mut self, mut candidates: Vec<Candidate>) -> Vec<Candidate> {
+        candidates.retain(|candidate| {
+            let Some(obstacle) = candidate.obstacle(&self.writable) else { return true };
+            self.left_alone.insert(obstacle);
+            false
+        });
+        candidates
     }
 
     /// `None` if no candidate can be kept.
@@ -104,28 +125,36 @@ impl Search<'_> {
     }
 
     /// Makes the `chosen` fixes, and then those for the mistakes that they uncover: a misspelt key hides all below it.
-    fn trial(&self, start: &State, chosen: &[&Candidate]) -> Result<(State, Vec<Charge>), Error> {
+    fn trial(&mut self, start: &State, chosen: &[&Candidate]) -> Result<(State, Vec<Charge>), Error> {
         let files = self.run.files;
         let mut outputs = outputs_of(chosen.iter().copied());
         let mut draft = start.draft.clone();
         draft.apply(files, chosen.iter().copied());
         let mut state = self.check(draft)?;
+        // What could not be read at the start can be compared only from the step that makes it readable.
+        let mut by_steps = Vec::new();
         for _ in 0..limits::FIX_DEPTH {
             let uncovered: Vec<Diagnostic> =
                 state.survey.findings_since(&start.survey).into_iter().cloned().collect();
-            let mut next = candidate::in_text(files, &state.survey, &uncovered);
+            let mut next = self.writable(candidate::in_text(files, &state.survey, &uncovered));
             if next.is_empty() {
-                next = candidate::in_outputs(files, &uncovered);
+                next = self.writable(candidate::in_outputs(files, &state.survey, &uncovered));
             }
             if next.is_empty() {
                 break;
             }
             outputs.extend(outputs_of(next.iter()));
             state.draft.apply(files, &next);
-            state = self.check(state.draft)?;
+            let later = self.check(state.draft)?;
+            by_steps.extend(Charge::all(
+                harm::to_reach(self.run, &state.survey, &later.survey),
+                &later.survey.sources,
+            ));
+            state = later;
         }
         let mut charges =
             Charge::all(harm::between(self.run, &start.survey, &state.survey), &state.survey.sources);
+        charges.extend(by_steps);
         if charges.is_empty() {
             charges = self.harm_to_others(start, &state)?;
             for output in &outputs {

@@ -97,3 +97,73 @@ fn a_generated_file_is_never_edited_in_place() {
     scratch.write("web.yaml", &edited);
     assert_eq!((fix(&scratch).code, scratch.read("web.yaml")), (1, edited));
 }
+
+#[test]
+fn a_tree_with_a_read_only_file_is_left_whole() {
+    let scratch = with_outputs(SPEC);
+    scratch.shell("chmod 444 tree/base/service-web.yaml; sed -i 's/: 8/: 9/g' spec.yaml").ok();
+    let run = scratch.render(&["check", "--fix", "."]);
+    assert!(run.stderr.contains("left tree alone: tree/base/service-web.yaml is read-only"), "{run:?}");
+    assert_eq!(scratch.shell("grep -rl 'port: 9' .").ok(), "./dev.yaml\n");
+}
+
+#[test]
+fn a_spec_and_its_outputs_change_together_or_not_at_all() {
+    for obstacle in ["chmod 444 spec.yaml", "chmod 444 dev.yaml", "sed -i '1s/,.sum.:.*/}/' dev.yaml"] {
+        let scratch = with_outputs(&SPEC.replace("80}", "80, annotations: {prometheus.io/scrap: 'true'}}"));
+        scratch.shell(obstacle).ok();
+        scratch.render(&["check", "--fix", "."]);
+        assert_eq!(scratch.shell("grep -rl io/scrape .").stdout, "", "{obstacle}");
+    }
+}
+
+#[test]
+fn the_owner_and_hard_links_stay() {
+    let (wrong, right) = (service("ports: [{port: '80'}]"), service("ports: [{port: 80}]"));
+    for link in ["true", "ln web.yaml other.txt"] {
+        let scratch = Scratch::with(&[("web.yaml", &wrong)]);
+        // Only root can give a file away.
+        scratch
+            .shell(&format!("{link}; chmod 640 web.yaml; [ $(id -u) != 0 ] || chown 1234:5678 web.yaml"))
+            .ok();
+        let identity = || scratch.shell("ls -lnA | awk 'NR > 1 {print $1, $2, $3, $4, $NF}'").ok();
+        let before = identity();
+        fix(&scratch).ok();
+        assert_eq!(identity(), before);
+        scratch.files(".").iter().for_each(|file| assert_eq!(scratch.read(file), right));
+    }
+}
+
+#[test]
+fn a_failed_write_leaves_a_linked_file_as_it_was() {
+    let wrong = service("ports: [{port: 80, protocol: tcp}]");
+    let large = wrong.replace("web", "api") + &"# filler\n".repeat(1000);
+    let scratch = Scratch::with(&[("a.yaml", &wrong), ("b.yaml", &large)]);
+    let said = scratch.shell("ln a.yaml a.txt; ulimit -f 2; render check --fix .").fails(2);
+    assert!(said.contains("nothing was changed"), "{said}");
+    assert_eq!((scratch.read("a.txt"), scratch.read("b.yaml"), scratch.files(".").len()), (wrong, large, 3));
+}
+
+#[test]
+fn no_file_outside_the_repository_changes() {
+    let wrong = service("ports: [{port: 80, protocol: tcp}]");
+    for (inside, command) in [
+        ("ln -s ../out/web.yaml web.yaml", "render check --fix ."),
+        ("ln -s ../out/web.yaml web.yaml", "render check --fix web.yaml"),
+        ("ln -s ../out/web.yaml web.yaml", "render check --fix --changed web.yaml"),
+        ("echo 'resources: [../out]' > kustomization.yaml", "render check --fix ."),
+        ("ln -s ../out base; echo 'resources: [base]' > kustomization.yaml", "render check --fix ."),
+    ] {
+        for git in ["git init -q", "true"] {
+            let scratch = Scratch::with(&[
+                ("out/web.yaml", &wrong),
+                ("out/kustomization.yaml", "resources: [web.yaml]"),
+            ]);
+            let said = scratch.shell(&format!("mkdir repo; cd repo; {git}; {inside}; {command}")).stderr;
+            let is_told = said.contains("left web.yaml alone: it lies outside the repository");
+            assert!(is_told || inside.contains("resources"), "{git}; {inside}; {command}\n{said}");
+            assert_eq!(scratch.read("out/web.yaml"), wrong);
+            scratch.shell("cd repo; render check --fix ../out").ok();
+        }
+    }
+}
