@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
+use super::log::Outcome;
 use super::object::Object;
-use super::tree;
+use super::{limits, tree};
 use crate::text::Span;
 use crate::text::yaml::{Entry, Node, Text};
 
@@ -47,13 +48,15 @@ pub struct FieldSpec {
 }
 
 impl FieldSpec {
-    pub fn read(node: &Node) -> Self {
-        Self {
-            kinds: Kinds::read(node),
-            path: split(tree::text_at(node, &["path"]), '/'),
-            creates: tree::is_true(node, "create"),
-            refers_to: Kinds::default(),
-        }
+    /// The field specs in the list under `key`.
+    pub fn read_all(settings: &Node, key: &str) -> Outcome<Vec<Self>> {
+        let read = |node: &Node| {
+            let path = split(tree::text_at(node, &["path"]), '/');
+            limits::check_path(path.len(), node.get("path").unwrap_or(node).span)?;
+            let creates = tree::is_true(node, "create");
+            Ok(Self { kinds: Kinds::read(node), path, creates, refers_to: Kinds::default() })
+        };
+        tree::items_at(settings, key).iter().map(read).collect()
     }
 
     /// A field of every kind, which is made if it is missing.
@@ -158,18 +161,18 @@ pub struct Configuration {
 }
 
 impl Configuration {
-    pub fn read(root: &Node) -> Self {
+    pub fn read(root: &Node) -> Outcome<Self> {
         let mut rows = Vec::new();
         for (key, table) in TABLE_KEYS {
-            rows.extend(tree::items_at(root, key).iter().map(|field| (table, FieldSpec::read(field))));
+            rows.extend(FieldSpec::read_all(root, key)?.into_iter().map(|field| (table, field)));
         }
         for reference in tree::items_at(root, "nameReference") {
-            for field in tree::items_at(reference, "fieldSpecs") {
-                let field = FieldSpec { refers_to: Kinds::read(reference), ..FieldSpec::read(field) };
+            for field in FieldSpec::read_all(reference, "fieldSpecs")? {
+                let field = FieldSpec { refers_to: Kinds::read(reference), ..field };
                 rows.push((Table::NameReferences, field));
             }
         }
-        Self { rows, span: root.span }
+        Ok(Self { rows, span: root.span })
     }
 
     fn table(&self, table: Table) -> impl Iterator<Item = &FieldSpec> {

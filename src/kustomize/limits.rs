@@ -1,7 +1,8 @@
 //! Limits on one build. Bases, components and copies multiply one another, so each product has its own.
 
-use super::log::Obstacle;
+use super::log::{Obstacle, Outcome};
 use crate::text::Span;
+use crate::text::limits::NESTING;
 use crate::text::yaml::LIMIT_EXCEEDED;
 
 /// Kustomizations inside one another.
@@ -23,4 +24,12 @@ pub const MERGED_ENTRIES: usize = 2_000;
 
 pub fn exceeded(span: Span, message: impl Into<String>, help: &str) -> Box<Obstacle> {
     Box::new(Obstacle::Limit(LIMIT_EXCEEDED.says(message, help).at(span)))
+}
+
+/// Refuses a path with more steps than an object may have levels. Following it would make them all.
+pub fn check_path(steps: usize, span: Span) -> Outcome<()> {
+    if steps <= NESTING {
+        return Ok(());
+    }
+    Err(exceeded(span, format!("this path is deeper than the limit of {NESTING} levels"), "shorten it"))
 }

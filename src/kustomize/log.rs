@@ -14,6 +14,12 @@ declare_rules! {
     /// the cause: a missing resource, a patch that finds no object, an object that is listed twice, and the like.
     pub(super) KUSTOMIZE_REFUSES = Broken("kustomize-refuses");
 
+    /// kustomize reads a file as something other than what it says.
+    ///
+    /// kustomize gives no error for this. It builds only the first document of a UTF-16 file, skips what follows
+    /// a `...` line, and turns an unquoted `2024-01-01` in a label into `2024-01-01T00:00:00Z`, among others.
+    pub(super) KUSTOMIZE_MISREADS = Broken("kustomize-misreads");
+
     /// A kustomization names a file that is not in or below its folder.
     ///
     /// kustomize refuses that unless it runs with `--load-restrictor LoadRestrictionsNone`, as Flux runs it.
@@ -83,8 +89,9 @@ impl Obstacle {
 #[derive(Clone, Debug, Default)]
 pub struct Log {
     pub diagnostics: Vec<Diagnostic>,
-
     pub gaps: Vec<Gap>,
+    /// One of the gaps may hide objects, or their true names.
+    pub is_incomplete: bool,
     pub inputs: Vec<Input>,
 }
 
@@ -92,7 +99,7 @@ impl Log {
     /// Records an obstacle that leaves part of the build unknown.
     pub fn record(&mut self, obstacle: Obstacle) {
         match obstacle {
-            Obstacle::Unknown(gap) => self.gaps.push(gap),
+            Obstacle::Unknown(gap) => self.gap(gap.span, gap.reason),
             Obstacle::Refusal(diagnostic) | Obstacle::Limit(diagnostic) => {
                 self.gap(diagnostic.span, diagnostic.problem.message.clone());
                 self.refuse(diagnostic);
@@ -105,13 +112,20 @@ impl Log {
         self.diagnostics.push(diagnostic);
     }
 
+    /// Records a refusal that leaves some objects unchecked, and hides nothing that another object could refer to.
+    pub fn refuse_part(&mut self, diagnostic: Diagnostic) {
+        self.gaps.push(Gap { span: diagnostic.span, reason: diagnostic.problem.message.clone() });
+        self.refuse(diagnostic);
+    }
+
     pub fn gap(&mut self, span: Span, reason: impl Into<String>) {
+        self.is_incomplete = true;
         self.gaps.push(Gap { span, reason: reason.into() });
     }
 
     pub fn include(&mut self, other: &Log) {
         self.diagnostics.extend_from_slice(&other.diagnostics);
-
+        self.is_incomplete |= other.is_incomplete;
         self.gaps.extend_from_slice(&other.gaps);
         self.inputs.extend_from_slice(&other.inputs);
     }

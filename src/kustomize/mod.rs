@@ -56,9 +56,10 @@ pub struct Build {
     pub objects: Vec<Arc<Object>>,
     /// YAML errors, kustomize's refusals and its traps. The evaluator goes on past a refusal.
     pub diagnostics: Vec<Diagnostic>,
-
-    /// Why the build is incomplete. Unless this is empty, no object may be called absent.
+    /// What could not be evaluated.
     pub gaps: Vec<Gap>,
+    /// Unless this is true, no object may be called absent. A gap that only puts objects in doubt leaves it true.
+    pub is_complete: bool,
     /// Every file that was parsed for it, once for each role.
     pub inputs: Vec<Input>,
 }
@@ -95,8 +96,8 @@ impl<'a> Evaluator<'a> {
             }
         };
         log.drop_repeats();
-        let Log { diagnostics, gaps, inputs } = log;
-        Build { objects, diagnostics, gaps, inputs }
+        let Log { diagnostics, gaps, is_incomplete, inputs } = log;
+        Build { objects, diagnostics, gaps, is_complete: !is_incomplete, inputs }
     }
 
     /// For a file that no build uses: a warning if it is a Service or a patch beside a kustomization.

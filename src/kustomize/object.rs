@@ -150,6 +150,10 @@ impl Object {
         self.identity.kind == "Service" && self.api_version == "v1"
     }
 
+    pub(super) fn holds_only_data(&self) -> bool {
+        matches!(self.identity.kind.as_str(), "ConfigMap" | "Secret")
+    }
+
     pub(super) fn first_identity(&self) -> &Identity {
         self.former.first().unwrap_or(&self.identity)
     }

@@ -184,6 +184,18 @@ pub fn any(node: &Node, test: &impl Fn(&Node) -> bool) -> bool {
     test(node) || children(node).any(|child| any(child, test))
 }
 
+/// Calls `visit` on each entry at any depth, with the key of the map that holds it.
+pub fn each_entry(root: &Node, visit: &mut impl FnMut(&str, &Entry)) {
+    fn walk(node: &Node, key: &str, visit: &mut impl FnMut(&str, &Entry)) {
+        for entry in node.entries() {
+            visit(key, entry);
+            walk(&entry.value, &entry.key, visit);
+        }
+        node.items().iter().for_each(|item| walk(item, "", visit));
+    }
+    walk(root, "", visit);
+}
+
 fn children(node: &Node) -> impl Iterator<Item = &Node> {
     node.entries().iter().map(|entry| &entry.value).chain(node.items())
 }

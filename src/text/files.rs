@@ -112,19 +112,21 @@ impl dyn Files + '_ {
         let name = self.name(path);
         let bytes = match self.read(path, limits::FILE_BYTES) {
             Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
-                return Ok(FileText { name, text: String::new(), unreadable: Some(Unreadable::TooLarge) });
+                let unreadable = Some(Unreadable::TooLarge);
+                return Ok(FileText { name, text: String::new(), is_utf16: false, unreadable });
             }
             read => read?,
         };
         let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
         let unreadable = is_malformed.then_some(Unreadable::Malformed(encoding.name()));
-        Ok(FileText { name, text: text.into_owned(), unreadable })
+        Ok(FileText { name, text: text.into_owned(), is_utf16: encoding != encoding_rs::UTF_8, unreadable })
     }
 }
 
 pub struct FileText {
     pub name: String,
     pub text: String,
+    pub is_utf16: bool,
     /// Why the text cannot be trusted. It may still tell whether the file matters.
     pub unreadable: Option<Unreadable>,
 }

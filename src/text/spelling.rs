@@ -48,6 +48,48 @@ pub fn is_slip_in_name(written: &str, meant: &str) -> bool {
         && (is_swap(&written, &meant) || differs_inside)
 }
 
+/// Whether `written` is near enough to the name `meant` for help to guess at it. Names that differ in a number
+/// are two names.
+pub fn may_be_slip(written: &str, meant: &str) -> bool {
+    let allowed = if meant.len() >= 12 { 2 } else { 1 };
+    written != meant
+        && written.len().abs_diff(meant.len()) <= allowed
+        && (3..=253).contains(&meant.len())
+        && digits(written).eq(digits(meant))
+        && slips(written, meant) <= allowed
+}
+
+/// Numbered words, sorted by their start and by their end. A slip leaves one end of a word alone, so the word that
+/// was meant stands close to it in one of the two orders.
+pub struct Lexicon<'w> {
+    by_start: Vec<(&'w str, usize)>,
+    by_end: Vec<(&'w str, usize)>,
+}
+
+impl<'w> Lexicon<'w> {
+    pub fn new(words: impl Iterator<Item = (&'w str, usize)>) -> Self {
+        let mut by_start = Vec::from_iter(words);
+        by_start.sort_by(|one, other| letters(one.0).cmp(letters(other.0)));
+        by_start.dedup();
+        let mut by_end = by_start.clone();
+        by_end.sort_by(|one, other| letters(one.0).rev().cmp(letters(other.0).rev()));
+        Self { by_start, by_end }
+    }
+
+    /// The numbers of at most [`SEARCHED`] words, among which to look for `written` or a slip of it.
+    pub fn near(&self, written: &str) -> impl Iterator<Item = usize> {
+        let start = self.by_start.partition_point(|word| letters(word.0).lt(letters(written)));
+        let end = self.by_end.partition_point(|word| letters(word.0).rev().lt(letters(written).rev()));
+        [(&self.by_start, start), (&self.by_end, end)].into_iter().flat_map(|(words, middle)| {
+            words.iter().skip(middle.saturating_sub(SEARCHED / 4)).take(SEARCHED / 2).map(|word| word.1)
+        })
+    }
+}
+
+fn letters(word: &str) -> impl DoubleEndedIterator<Item = u8> {
+    word.bytes().map(|byte| byte.to_ascii_lowercase())
+}
+
 fn digits(text: &str) -> impl Iterator<Item = char> {
     text.chars().filter(char::is_ascii_digit)
 }

@@ -2,10 +2,9 @@
 
 use crate::kustomize::log::{Outcome, unknown};
 use crate::kustomize::select::Pattern;
-use crate::kustomize::{fields, tree};
-use crate::text::Span;
-use crate::text::limits::NESTING;
+use crate::kustomize::{fields, limits, tree};
 use crate::text::yaml::{Entry, Node, Style, Text, Value};
+use crate::text::{Span, quoted};
 
 enum Part {
     Key(Text),
@@ -14,10 +13,14 @@ enum Part {
     Where(Text, Text),
     /// `*`
     Each,
+    /// `[key]`, where the key has no dot. kustomize takes it for a test of a list's items that lacks its `=`.
+    Unfinished(Text),
 }
 
 pub struct FieldPath {
     parts: Vec<Part>,
+    /// As in `a..b`. A source skips such a part, and a target finds no field.
+    has_empty_part: bool,
     pub text: Text,
     pub span: Span,
 }
@@ -27,7 +30,8 @@ impl Part {
         match text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
             Some(inner) => match inner.split_once('=') {
                 Some((key, value)) => Part::Where(key.into(), value.into()),
-                None => Part::Key(inner.into()),
+                None if inner.contains('.') => Part::Key(inner.into()),
+                None => Part::Unfinished(inner.into()),
             },
             None if text == "*" => Part::Each,
             None => text.parse().map_or(Part::Key(text.into()), Part::Index),
@@ -45,13 +49,32 @@ impl FieldPath {
         for word in fields::split(text, '.') {
             match words.last_mut() {
                 Some(last) if last.starts_with('[') && !last.ends_with(']') => {
-                    *last = format!("{last}.{word}").into()
+                    last.extend([".", word.as_str()])
                 }
                 _ => words.push(word),
             }
         }
         let parts = words.iter().filter(|word| !word.is_empty()).map(|word| Part::parse(word)).collect();
-        Self { parts, text: text.into(), span }
+        Self { parts, has_empty_part: words.iter().any(|word| word.is_empty()), text: text.into(), span }
+    }
+
+    /// What to do when it reaches no field: the `usual` advice, unless its form is at fault.
+    pub fn help(&self, usual: &str) -> String {
+        let unfinished = self.parts.iter().find_map(|part| match part {
+            Part::Unfinished(key) => Some(key),
+            _ => None,
+        });
+        unfinished.map_or(usual.into(), |key| {
+            format!(
+                "write {} without brackets, which kustomize takes only around a key with a dot",
+                quoted(key)
+            )
+        })
+    }
+
+    /// Whether it leads to an object's name or namespace.
+    pub fn is_identity(&self) -> bool {
+        matches!(self.text.as_str(), "metadata" | "metadata.name" | "metadata.namespace")
     }
 
     pub fn is_in_annotations(&self) -> bool {
@@ -70,7 +93,7 @@ impl FieldPath {
             Part::Key(key) => node.get(key),
             Part::Index(index) => node.items().get(*index),
             Part::Where(key, value) => node.items().iter().find(|item| tested_text(item, key) == Some(value)),
-            Part::Each => None,
+            Part::Each | Part::Unfinished(_) => None,
         })
     }
 
@@ -82,7 +105,8 @@ impl FieldPath {
         blank: Option<&Node>,
         visit: &mut impl FnMut(&mut Node, bool) -> Outcome<()>,
     ) -> Outcome<usize> {
-        if self.parts.len() > NESTING {
+        limits::check_path(self.parts.len(), self.span)?;
+        if self.has_empty_part {
             return Ok(0);
         }
         self.walk(root, &self.parts, blank, visit)
@@ -117,6 +141,7 @@ impl FieldPath {
                 }
                 return tree::get_mut(node, key).map_or(Ok(0), |child| self.walk(child, rest, blank, visit));
             }
+            Part::Unfinished(_) => Vec::new(),
             _ if !tree::is_list(node) => Vec::new(),
             Part::Each => (0..node.items().len()).collect(),
             Part::Index(index) => {

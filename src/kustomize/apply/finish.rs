@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::metadata::make_strings;
-use super::{Objects, Run, evaluate};
+use super::{Objects, Run, evaluate, json};
 use crate::kustomize::log::{KUSTOMIZE_REFUSES, Log, Outcome};
 use crate::kustomize::object::Object;
 use crate::kustomize::read::{Plan, Store};
@@ -32,7 +32,7 @@ pub fn build(plan: &Plan, store: &Store, log: &mut Log) -> Vec<Arc<Object>> {
         return Vec::new();
     }
     let objects = run.objects.into_vec();
-    if log.gaps.is_empty() {
+    if !log.is_incomplete {
         log.diagnostics.extend(traps::selectors::check(&objects));
     }
     objects
@@ -60,6 +60,10 @@ impl Run<'_> {
             self.objects.edit(index, |root| make_strings(root, "annotations"));
         }
         self.objects.find(is_local).into_iter().for_each(|index| self.objects.delete(index));
+        for index in self.objects.find(|object| object.doubt.is_none()) {
+            self.log.diagnostics.extend(json::refusals(&self.objects[index].root));
+            self.objects.edit(index, |root| self.log.diagnostics.extend(json::rewrite_dates(root)));
+        }
         if let Some(root) = &plan.root {
             self.add_build_metadata(root, plan);
             self.check_sort_options(root);

@@ -27,20 +27,17 @@ impl Run<'_> {
                     message,
                     "correct the name and namespace, or remove `behavior`",
                 ));
-                self.objects.add_distinct(std::slice::from_ref(generated), span);
-                self.objects.doubt_where(span, |object| object.revision == generated.revision);
+                let mut stand_in = Object::clone(generated);
+                stand_in.set_doubt(span);
+                self.objects.add_distinct(&[Arc::new(stand_in)], span);
             }
             (&[index], Behavior::Merge | Behavior::Replace) => {
                 self.merge_generated(index, generated, behavior)
             }
             _ => {
                 let message = format!("the build already has {}", generated.title());
-                self.record(*refusal(
-                    span,
-                    message,
-                    "give it another name, or write `behavior: merge` to extend one",
-                ));
-                found.into_iter().for_each(|index| self.objects.doubt(index, span));
+                let help = "give it another name, or write `behavior: merge` to extend one";
+                self.refuse(*refusal(span, message, help), &found, false);
             }
         }
     }

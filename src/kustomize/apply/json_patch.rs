@@ -1,9 +1,9 @@
 //! JSON patches, with the liberties that kustomize's library takes with RFC 6902.
 
+use super::json;
 use crate::kustomize::log::{Obstacle, Outcome, refusal};
 use crate::kustomize::tree;
-use crate::text::yaml::scalar::{self, Reading};
-use crate::text::yaml::{Entry, Node, Style, Text, Value};
+use crate::text::yaml::{Entry, Node, Text, Value};
 use crate::text::{Span, quoted};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -149,14 +149,7 @@ impl Operation {
             Pointer::default()
         };
         let mut value = node.get("value").cloned().unwrap_or(Node::new(path.span, Value::Null));
-        // A JSON patch is read as YAML 1.1, where `yes` is true.
-        tree::replace_leaves(&mut value, &|leaf| match &leaf.value {
-            Value::Scalar(text, Style::Plain) => match scalar::read(text) {
-                Reading::Bool(flag) => Some(Node::from_json(&flag.into(), leaf.span)),
-                _ => None,
-            },
-            _ => None,
-        });
+        json::read_value(&mut value);
         Ok(Self { verb, path, from, value })
     }
 
@@ -164,6 +157,15 @@ impl Operation {
     pub fn may_reach(&self, key: &str) -> bool {
         matches!(self.verb, Verb::Move | Verb::Copy | Verb::Test)
             || self.path.steps.iter().any(|step| step == key)
+    }
+
+    pub fn changes_identity(&self) -> bool {
+        match &self.path.steps[..] {
+            [] => true,
+            [key] => key == "metadata" || key == "kind",
+            [parent, key] => parent == "metadata" && (key == "name" || key == "namespace"),
+            _ => false,
+        }
     }
 
     fn apply(&self, root: &mut Node) -> Outcome<()> {
@@ -197,29 +199,7 @@ const SHALLOW: usize = 16;
 
 pub fn apply(root: &mut Node, operations: &[Operation]) -> Outcome<()> {
     operations.iter().try_for_each(|operation| operation.apply(root))?;
-    rewrite_quotes(root);
-    settle_types(root);
+    json::rewrite_scalars(root);
+    json::settle_types(root);
     Ok(())
-}
-
-/// JSON gives every scalar a type.
-fn settle_types(node: &mut Node) {
-    if tree::any(node, &|map| map.entries().iter().any(|entry| entry.key_style == tree::UNTYPED)) {
-        for entry in tree::entries_mut(node) {
-            entry.key_style = Style::Quoted;
-            settle_types(&mut entry.value);
-        }
-        tree::items_mut(node).iter_mut().for_each(settle_types);
-    }
-}
-
-/// An object that has been through JSON has quotes only where it needs them, and no blank keys.
-pub fn rewrite_quotes(root: &mut Node) {
-    tree::replace_leaves(root, &|leaf| match &leaf.value {
-        Value::Absent => Some(Node::new(leaf.span, Value::Null)),
-        Value::Scalar(text, Style::Quoted) => {
-            Some(tree::string(leaf.span, text.clone())).filter(|new| new != leaf)
-        }
-        _ => None,
-    });
 }

@@ -2,7 +2,7 @@
 
 use compact_str::format_compact;
 
-use super::Run;
+use super::{Run, json};
 use crate::kustomize::fields::{FieldSpec, Fields};
 use crate::kustomize::log::refusal;
 use crate::kustomize::object::{LinkedLabel, Object, SelectorKey};
@@ -98,7 +98,8 @@ pub fn set_string(field: &mut Node, span: Span, text: impl Into<Text>) {
 pub fn make_strings(root: &mut Node, key: &str) {
     let Some(map) = root.at(&["metadata", key]) else { return };
     let is_empty = map.entries().is_empty();
-    if !is_empty && map.entries().iter().all(|entry| tree::is_string(&entry.value)) {
+    let is_string = |value: &Node| tree::is_string(value) && json::rewritten_date(value).is_none();
+    if !is_empty && map.entries().iter().all(|entry| is_string(&entry.value)) {
         return;
     }
     let Some(metadata) = tree::get_mut(root, "metadata") else { return };

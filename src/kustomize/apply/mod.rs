@@ -4,6 +4,7 @@ mod field_path;
 mod finish;
 mod generate;
 mod images;
+mod json;
 mod json_patch;
 mod keyed_list;
 mod linked;
@@ -21,7 +22,8 @@ use foldhash::HashSet;
 
 pub use finish::build;
 pub use generate::Behavior;
-pub use json_patch::{Operation, rewrite_quotes};
+pub use json::rewrite_scalars;
+pub use json_patch::Operation;
 pub use metadata::{Affix, Pairs};
 pub use objects::Objects;
 pub use patch::{Body, Patch};
@@ -29,7 +31,7 @@ pub use replacement::Replacement;
 pub use vars::Var;
 
 use super::fields::{Configuration, Fields};
-use super::log::{Log, Obstacle, Outcome};
+use super::log::{Log, Obstacle, Outcome, unknown};
 use super::object::Object;
 use super::read::{Plan, Store};
 use super::select::Selector;
@@ -166,10 +168,7 @@ impl Run<'_> {
         self.objects.drop_duplicates(None, &mut self.log);
         self.drop_repeated_vars();
         if !self.inherited.has_gaps {
-            for target in missed {
-                self.log.diagnostics.extend(traps::targets::check(target, &self.objects));
-                self.objects.check_limits(plan.span)?;
-            }
+            self.log.diagnostics.extend(traps::targets::check(&missed, self.objects.with_deleted()));
         }
         Ok(())
     }
@@ -211,18 +210,30 @@ impl Run<'_> {
     /// Records that something is not among the objects, unless a gap may hide it.
     fn record_absence(&mut self, obstacle: Obstacle) {
         if !self.inherited.has_gaps {
-            self.log.record(obstacle);
+            self.refuse(obstacle, &[], false);
         }
     }
 
-    /// Records why a step failed on an object, which is then in doubt. If it was before, that may be the reason.
-    fn fail_on(&mut self, index: usize, obstacle: Box<Obstacle>) -> Outcome<()> {
+    /// Records why a step was not taken, and puts in doubt the objects that it was for. A refusal leaves the
+    /// rest of the build as well known as it was, unless the step `may_rename` one of them.
+    fn refuse(&mut self, obstacle: Obstacle, affected: &[usize], may_rename: bool) {
+        affected.iter().for_each(|&index| self.objects.doubt(index, obstacle.span()));
+        match obstacle {
+            Obstacle::Refusal(diagnostic) if affected.is_empty() => self.log.refuse(diagnostic),
+            Obstacle::Refusal(diagnostic) if !may_rename => self.log.refuse_part(diagnostic),
+            obstacle => self.record(obstacle),
+        }
+    }
+
+    /// Records why a step failed on an object. If that was in doubt before, the doubt may be the reason.
+    fn fail_on(&mut self, index: usize, obstacle: Box<Obstacle>, may_rename: bool) -> Outcome<()> {
         if matches!(*obstacle, Obstacle::Limit(_)) {
             return Err(obstacle);
         }
         if self.objects[index].doubt.is_none() {
-            self.objects.doubt(index, obstacle.span());
-            self.record(*obstacle);
+            self.refuse(*obstacle, &[index], may_rename);
+        } else if may_rename {
+            self.record(*unknown(obstacle.span(), "an object's name is not known"));
         }
         Ok(())
     }

@@ -118,7 +118,6 @@ impl Objects {
 
     /// Also those that a patch has deleted, for which the flag is true.
     pub fn with_deleted(&self) -> impl Iterator<Item = (&Object, bool)> {
-        self.spend(self.slots.len());
         self.slots.iter().map(|slot| (&*slot.object, slot.is_deleted))
     }
 
@@ -143,14 +142,16 @@ impl Objects {
         }
     }
 
+    /// The first few objects of a kind.
+    pub fn first_of_kind(&mut self, kind: &str, most: usize) -> Vec<usize> {
+        let position = self.index_of(Facet::Kind);
+        let slots = self.indexes[position].slots.get(kind).into_iter().flatten().copied();
+        let is_present = |&index: &usize| !self.slots[index].is_deleted && self[index].identity.kind == kind;
+        slots.filter(is_present).take(most).collect()
+    }
+
     fn find_by(&mut self, facet: Facet, word: &str, test: impl Fn(&Object) -> bool) -> Vec<usize> {
-        let position =
-            self.indexes.iter().position(|index| index.facet == facet).unwrap_or(self.indexes.len());
-        if position == self.indexes.len() {
-            let mut index = Index { facet, slots: HashMap::with_capacity(self.slots.len()) };
-            self.slots.iter().enumerate().for_each(|(at, slot)| index.note(at, &slot.object));
-            self.indexes.push(index);
-        }
+        let position = self.index_of(facet);
         let candidates = self.indexes[position].slots.get(word).map_or(&[][..], Vec::as_slice);
         self.spend(candidates.len());
         candidates
@@ -158,6 +159,16 @@ impl Objects {
             .copied()
             .filter(|&index| !self.slots[index].is_deleted && test(&self[index]))
             .collect()
+    }
+
+    /// Where the index of a facet is among the indexes. It is made if there is none.
+    fn index_of(&mut self, facet: Facet) -> usize {
+        self.indexes.iter().position(|index| index.facet == facet).unwrap_or_else(|| {
+            let mut index = Index { facet, slots: HashMap::with_capacity(self.slots.len()) };
+            self.slots.iter().enumerate().for_each(|(at, slot)| index.note(at, &slot.object));
+            self.indexes.push(index);
+            self.indexes.len() - 1
+        })
     }
 
     /// For changes beside its tree. The object is copied if another build shares it.

@@ -2,19 +2,19 @@
 
 use super::json_patch::{self, Operation};
 use super::metadata::make_strings;
-use super::{Run, merge};
-use crate::kustomize::log::{Outcome, refusal};
+use super::{Run, json, merge};
+use crate::kustomize::log::{Obstacle, Outcome, refusal};
 use crate::kustomize::object::{Identity, Object, or_default};
 use crate::kustomize::select::Selector;
 use crate::kustomize::{traps, tree};
 use crate::text::yaml::{Entry, Node};
-use crate::text::{Help, Remedy, SEARCHED, Span, nearest, quoted};
+use crate::text::{Diagnostic, Help, Remedy, SEARCHED, Span, nearest, quoted};
 
 pub enum Body {
     Strategic(Vec<Node>),
     Json(Vec<Operation>),
-    /// It could not be read, for the reason at this place.
-    Unknown(Span),
+    /// It could not be read.
+    Unknown(Box<Obstacle>),
 }
 
 pub struct Patch {
@@ -74,7 +74,7 @@ impl Run<'_> {
             missed.push(target);
         }
         match &patch.body {
-            Body::Unknown(cause) => found.into_iter().for_each(|index| self.objects.doubt(index, *cause)),
+            Body::Unknown(obstacle) => self.refuse((**obstacle).clone(), &found, patch.changes_identity()),
             Body::Json(operations) => {
                 for index in found {
                     self.apply_operations(index, operations, patch)?;
@@ -101,13 +101,9 @@ impl Run<'_> {
             [] if self.inherited.has_gaps => {}
             [] => {
                 let (help, meant) = self.likely_meant(document, &wanted);
-                self.record_absence(*refusal(
-                    wanted.name_span,
-                    format!("this patch finds no {}", title()),
-                    help,
-                ));
-                // What the patch would have mended in it is not to be reported as well.
-                meant.into_iter().for_each(|index| self.objects.doubt(index, wanted.name_span));
+                let obstacle = refusal(wanted.name_span, format!("this patch finds no {}", title()), help);
+                // What the patch would have mended in that object is not to be reported as well.
+                self.refuse(*obstacle, meant.as_slice(), false);
             }
             _ => {
                 let message = format!("{} objects are, or once were, {}", found.len(), title());
@@ -116,8 +112,7 @@ impl Run<'_> {
                     message,
                     "use the present name of one, or give the patch a `target`",
                 );
-                self.record(*obstacle);
-                found.into_iter().for_each(|index| self.objects.doubt(index, wanted.name_span));
+                self.refuse(*obstacle, &found, false);
             }
         }
         None
@@ -152,9 +147,9 @@ impl Run<'_> {
                 return (Help::new(format!("write its `kind`: {}", quoted(kind)), remedy), Some(index));
             }
         }
-        let of_kind = self.objects.find(is_of_kind);
+        let of_kind = self.objects.first_of_kind(&wanted.kind, SEARCHED);
         let name = |&index: &usize| self.objects[index].first_identity().name.as_str();
-        match nearest(&wanted.name, of_kind.iter().take(SEARCHED).map(name)) {
+        match nearest(&wanted.name, of_kind.iter().map(name)) {
             Some(guess) => (
                 Help::name(&wanted.name, of_kind.iter().map(name)),
                 of_kind.iter().copied().find(|index| name(index) == guess),
@@ -175,7 +170,7 @@ impl Run<'_> {
                 self.objects.delete(index);
                 return Ok(());
             }
-            Err(obstacle) => return self.fail_on(index, obstacle),
+            Err(obstacle) => return self.fail_on(index, obstacle, patch.changes_identity()),
         };
         restore_identity(&before, &mut after);
         if self.objects[index].doubt.is_none() {
@@ -201,9 +196,13 @@ impl Run<'_> {
             tree::put_at(&mut root, &["metadata"], Entry::new("annotations", tree::map(patch.span, [])));
         }
         self.objects.spend(operations.len());
+        let dates = json::rewrite_dates(&mut root);
         if let Err(obstacle) = json_patch::apply(&mut root, operations) {
-            return self.fail_on(index, obstacle);
+            return self.fail_on(index, obstacle, patch.changes_identity());
         }
+        // The patch may have replaced a label that was a date.
+        let is_kept = |warning: &Diagnostic| tree::any(&root, &|node| node.span == warning.span);
+        self.log.diagnostics.extend(dates.into_iter().filter(is_kept));
         make_strings(&mut root, "annotations");
         self.objects.set_root(index, root);
         if !self.objects[index].marks.linked_labels.is_empty() {
@@ -214,6 +213,13 @@ impl Run<'_> {
 }
 
 impl Patch {
+    fn changes_identity(&self) -> bool {
+        let renames = |operation: &Operation| operation.changes_identity();
+        self.may_rename
+            || self.may_change_kind
+            || matches!(&self.body, Body::Json(operations) if operations.iter().any(renames))
+    }
+
     /// A target that states no kind says nothing of what it is for, but a strategic patch does.
     fn may_be_for_a_service(&self, target: &Selector) -> bool {
         let is_service = |document: &Node| document.text_at(&["kind"]) == Some("Service");

@@ -172,7 +172,7 @@ impl Run<'_> {
             match outcome {
                 Ok(Some(cause)) => self.objects.doubt(index, cause),
                 Ok(None) => {}
-                Err(obstacle) => self.fail_on(index, obstacle)?,
+                Err(obstacle) => self.fail_on(index, obstacle, false)?,
             }
         }
         Ok(())

@@ -131,7 +131,7 @@ impl Target {
                 self.set(field, is_untyped || is_annotation, value, path.span)
             })? == 0
             {
-                let help = "correct the path, or write `options: {create: true}`";
+                let help = path.help("correct the path, or write `options: {create: true}`");
                 return Err(refusal(
                     path.span,
                     format!("the target has no field {}", quoted(&path.text)),
@@ -206,7 +206,7 @@ impl Run<'_> {
         if let Err(obstacle) = &value
             && matches!(**obstacle, Obstacle::Refusal(_))
         {
-            self.record((**obstacle).clone());
+            self.refuse((**obstacle).clone(), &[], false);
         }
         for target in &replacement.targets {
             let select = &target.select;
@@ -227,11 +227,13 @@ impl Run<'_> {
                     // Nothing is judged in these, so the build is as complete as it was.
                     Err(obstacle)
                         if matches!(*obstacle, Obstacle::Unknown(_))
-                            && holds_only_data(&self.objects[index]) =>
+                            && self.objects[index].holds_only_data() =>
                     {
                         self.objects.doubt(index, obstacle.span());
                     }
-                    Err(obstacle) => self.fail_on(index, obstacle)?,
+                    Err(obstacle) => {
+                        self.fail_on(index, obstacle, target.paths.iter().any(FieldPath::is_identity))?
+                    }
                 }
                 if let Some((source, path)) = live_source
                     && source == index
@@ -291,7 +293,7 @@ impl Run<'_> {
                 return Err(refusal(
                     path.span,
                     format!("{} has no field {}", object.title(), quoted(&path.text)),
-                    "correct the path",
+                    path.help("correct the path"),
                 ));
             }
         };
@@ -305,8 +307,4 @@ impl Run<'_> {
             )),
         }
     }
-}
-
-fn holds_only_data(object: &Object) -> bool {
-    matches!(object.identity.kind.as_str(), "ConfigMap" | "Secret")
 }

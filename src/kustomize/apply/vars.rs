@@ -126,11 +126,10 @@ impl Run<'_> {
         match self.objects.find_named(&var.object, |object| var.reads(object))[..] {
             [] => {}
             [index] => self.objects.get_mut(index).marks.vars.push(var.name.clone()),
-            _ => self.record(*refusal(
-                var.span,
-                "several objects match this var's `objref`",
-                "add a namespace to it",
-            )),
+            _ => {
+                let message = "several objects match this var's `objref`";
+                self.record(*refusal(var.span, message, "add a namespace to it"));
+            }
         }
         self.inherited.vars.push(Arc::clone(var));
     }
@@ -178,7 +177,11 @@ impl Run<'_> {
                 Some(_) => Err(var.span),
                 None => {
                     let message = format!("{} has no field {}", object.title(), quoted(&var.path.text));
-                    self.record(*refusal(var.span, message, "correct the var's `fieldPath`"));
+                    self.refuse(
+                        *refusal(var.span, message, var.path.help("correct the var's `fieldPath`")),
+                        &[],
+                        false,
+                    );
                     Err(var.span)
                 }
             };

@@ -3,19 +3,34 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::unread;
-use crate::kustomize::log::{KUSTOMIZE_REFUSES, Log, Obstacle, refusal};
+use super::snags::{self, Layout};
+use crate::kustomize::log::{KUSTOMIZE_REFUSES, Log, Obstacle, Outcome, refusal, unknown};
 use crate::kustomize::object::Object;
 use crate::kustomize::tree;
 use crate::text::yaml::{self, Dialect, Document, Node, Style, TEMPLATE_UNQUOTED, Value};
 use crate::text::{Diagnostic, Source, Span, quoted};
 
+/// Kinds that give no pods and no Services, so that a build is complete without them.
+const INERT_KINDS: [&str; 9] = [
+    "ConfigMap",
+    "Secret",
+    "ServiceAccount",
+    "Role",
+    "RoleBinding",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "PersistentVolumeClaim",
+    "CustomResourceDefinition",
+];
+
 /// The documents of one text.
 #[derive(Default)]
 pub struct Documents {
     pub all: Vec<Document>,
-    /// Why there are none, if the text is a template or cannot be decoded.
+    /// Why there are none, if the text is a template or is no text at all.
     gap: Option<(Span, String)>,
+    /// Where kustomize refuses or misreads the text, though its meaning is clear.
+    pub snags: Vec<Diagnostic>,
 }
 
 /// The objects of one text, and what reading it found.
@@ -39,33 +54,36 @@ pub fn parse(source: &Source) -> Vec<Document> {
     documents
 }
 
+pub fn parse_file(source: &Source, layout: Layout) -> Documents {
+    let all = parse(source);
+    Documents { snags: snags::find(source, &all, layout), all, gap: None }
+        .unless_template(source, source.whole())
+}
+
 /// Parses text that was cut or copied from a source. `moved` gives the true place of each of its spans.
-pub fn parse_moved(text: &str, moved: impl Fn(Span) -> Span) -> Vec<Document> {
-    let mut documents = parse(&Source::detached(text));
-    for document in &mut documents {
+pub fn parse_moved(text: &str, layout: Layout, moved: impl Fn(Span) -> Span) -> Documents {
+    let source = Source::detached(text);
+    let mut all = parse(&source);
+    let mut snags = snags::find(&source, &all, layout);
+    for document in &mut all {
         document.span = moved(document.span);
         if let Some(root) = &mut document.root {
             tree::move_spans(root, &moved);
         }
-        for diagnostic in &mut document.diagnostics {
-            diagnostic.span = moved(diagnostic.span);
-            if let Some((other, _)) = &mut diagnostic.other {
-                *other = moved(*other);
-            }
+    }
+    for diagnostic in all.iter_mut().flat_map(|document| &mut document.diagnostics).chain(&mut snags) {
+        diagnostic.span = moved(diagnostic.span);
+        if let Some((other, _)) = &mut diagnostic.other {
+            *other = moved(*other);
         }
     }
-    documents
-}
-
-pub fn parse_file(source: &Source) -> Documents {
-    let all = unread::parse_around_large_blocks(source).unwrap_or_else(|| parse(source));
-    Documents::new(all, source, source.whole())
+    Documents { all, gap: None, snags }
 }
 
 /// Parses a block that was left unread.
 pub fn parse_block(source: &Source, block: Span) -> Option<Node> {
     let moved = |span: Span| Span { start: block.start + span.start, end: block.start + span.end };
-    let document = parse_moved(source.slice(block), moved).pop()?;
+    let document = parse_moved(source.slice(block), Layout::Single, moved).all.pop()?;
     if document.diagnostics.is_empty() { document.root } else { None }
 }
 
@@ -98,7 +116,7 @@ pub fn parse_inline(source: &Source, string: &Node) -> Documents {
     let moved = |span: Span| {
         if is_verbatim { Span { start: place(span.start), end: place(span.end) } } else { string.span }
     };
-    Documents::new(parse_moved(text, moved), source, string.span)
+    parse_moved(text, Layout::Stream, moved).unless_template(source, string.span)
 }
 
 /// Where a template engine decides the structure of the text in `span`.
@@ -121,40 +139,39 @@ fn template_mark(documents: &[Document], source: &Source, span: Span) -> Option<
 }
 
 impl Documents {
-    fn new(all: Vec<Document>, source: &Source, span: Span) -> Self {
-        match template_mark(&all, source, span) {
+    /// Drops them all if the text at `span` is a template.
+    pub fn unless_template(self, source: &Source, span: Span) -> Self {
+        match template_mark(&self.all, source, span) {
             Some(mark) => Self::unreadable(mark, &format!("{} is a template", quoted(&source.name))),
-            None => Self { all, gap: None },
+            None => self,
         }
     }
 
     pub fn unreadable(span: Span, reason: &str) -> Self {
-        Self { all: Vec::new(), gap: Some((span, reason.into())) }
+        Self { gap: Some((span, reason.into())), ..Self::default() }
     }
 
-    /// The roots of a kustomization, a patch or other settings. `None` unless all can be read.
-    pub fn roots(&self, log: &mut Log) -> Option<Vec<Node>> {
+    /// The roots of a kustomization, a patch or other settings. It fails unless all can be read.
+    pub fn roots(&self, log: &mut Log) -> Outcome<Vec<Node>> {
         if let Some((span, reason)) = &self.gap {
-            log.gap(*span, reason);
-            return None;
+            return Err(unknown(*span, reason));
         }
-        let mut is_readable = true;
-        for diagnostic in self.all.iter().flat_map(|document| &document.diagnostics) {
-            if diagnostic.is_error() {
-                log.record(Obstacle::Refusal(diagnostic.clone()));
-                is_readable = false;
+        let mut first_error = None;
+        for diagnostic in self.all.iter().flat_map(|document| &document.diagnostics).chain(&self.snags) {
+            if diagnostic.is_error() && first_error.is_none() {
+                first_error = Some(diagnostic.clone());
             } else {
                 log.diagnostics.push(diagnostic.clone());
             }
         }
-        if !is_readable {
-            return None;
+        match first_error {
+            Some(error) => Err(Box::new(Obstacle::Refusal(error))),
+            None => Ok(self.all.iter().filter_map(|document| document.root.clone()).collect()),
         }
-        Some(self.all.iter().filter_map(|document| document.root.clone()).collect())
     }
 
     pub fn resources(&self, source: &Source, path: &Arc<Path>) -> Resources {
-        let (mut log, mut roots) = (Log::default(), Vec::new());
+        let (mut log, mut roots) = (Log { diagnostics: self.snags.clone(), ..Log::default() }, Vec::new());
         if let Some((span, reason)) = &self.gap {
             log.gap(*span, reason);
         }
@@ -171,7 +188,15 @@ impl Documents {
         let mut objects = Vec::new();
         for mut root in roots {
             if let Err(obstacle) = check_is_object(&root) {
-                log.record(*obstacle);
+                let may_be_object =
+                    ["apiVersion", "kind", "metadata"].iter().any(|key| root.get(key).is_some());
+                let is_inert = INERT_KINDS.contains(&tree::text_at(&root, &["kind"]));
+                match *obstacle {
+                    Obstacle::Refusal(diagnostic) if is_inert || (root.is_map() && !may_be_object) => {
+                        log.refuse_part(diagnostic)
+                    }
+                    obstacle => log.record(obstacle),
+                }
                 continue;
             }
             if root.text_at(&["kind"]) != Some(super::plugins::SERVICE_SET) {
@@ -199,7 +224,10 @@ fn report_in_resource(diagnostic: &Diagnostic, document: &str, log: &mut Log) {
     });
     let mut as_refusal = diagnostic.clone();
     as_refusal.problem = KUSTOMIZE_REFUSES.says(&diagnostic.problem.message, &diagnostic.problem.help);
-    if diagnostic.is_error() {
+    let mut kinds = document.lines().filter_map(|line| line.strip_prefix("kind:"));
+    if diagnostic.is_error() && kinds.next().is_some_and(|kind| INERT_KINDS.contains(&kind.trim())) {
+        log.refuse_part(as_refusal);
+    } else if diagnostic.is_error() {
         log.record(Obstacle::Refusal(if is_service { diagnostic.clone() } else { as_refusal }));
     } else if diagnostic.problem.rule.code == "duplicate-key" {
         as_refusal.problem.message = "kustomize refuses a map that has a key twice".into();

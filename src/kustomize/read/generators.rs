@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::reader::Reader;
-use super::store::{File, Found};
+use super::store::{File, Found, Location};
 use crate::kustomize::apply::{Behavior, Step};
-use crate::kustomize::log::{Outcome, Role};
+use crate::kustomize::log::{KUSTOMIZE_REFUSES, Outcome, Role};
 use crate::kustomize::object::Object;
 use crate::kustomize::tree::{self, items_at};
 use crate::text::files::FileKind;
+use crate::text::quoted;
 use crate::text::yaml::{Entry, Node, Value};
 
 /// A larger file is a dashboard or a script, and no value that a replacement would put into a Service.
@@ -24,7 +27,7 @@ pub fn env_files(generator: &Node) -> impl Iterator<Item = &Node> {
 }
 
 fn literal(entry: &Node) -> Option<Entry> {
-    let (key, value) = entry.text()?.split_once('=')?;
+    let (key, value) = entry.text()?.split_once('=').filter(|(key, _)| !key.is_empty())?;
     let unquoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
     Some(Entry::new(key, tree::string(entry.span, unquoted.unwrap_or(value))))
 }
@@ -36,11 +39,13 @@ fn env_entries(file: &File) -> impl Iterator<Item = Entry> {
         let content_end = end + content.len();
         end += line.len();
         let content = content.trim_start();
-        if content.is_empty() || content.starts_with('#') {
+        let key_start = content_end - content.len();
+        if content.is_empty() || content.starts_with(['#', '=']) {
             return None;
         }
         let (key, value) = content.split_once('=').unwrap_or((content, ""));
-        Some(Entry::new(key, tree::string(file.source.span(content_end - value.len()..content_end), value)))
+        let value = tree::string(file.source.span(content_end - value.len()..content_end), value);
+        Some(Entry { key_span: file.source.span(key_start..key_start + key.len()), ..Entry::new(key, value) })
     })
 }
 
@@ -75,10 +80,8 @@ impl Reader<'_> {
                 tree::put_at(&mut root, &["metadata", map], entry.clone());
             }
         }
-        // The files of a Secret are never read, so that no diagnostic can show them.
-        let data = if kind == "ConfigMap" { self.data(settings) } else { None };
-        let is_known = data.is_some();
-        tree::put(&mut root, Entry::new("data", tree::map(settings.span, data.unwrap_or_default())));
+        let (data, is_known) = self.data(settings, kind == "Secret");
+        tree::put(&mut root, Entry::new("data", tree::map(settings.span, data)));
         let mut object = Object::new(root, Arc::clone(&self.path));
         object.marks.gets_hash = !options().any(|options| tree::is_true(options, "disableNameSuffixHash"));
         if !is_known {
@@ -92,31 +95,69 @@ impl Reader<'_> {
         self.steps.push(Step::Generate(Arc::new(object), behavior));
     }
 
-    /// `None` if an env file cannot be read. Git often ignores those, so that is no mistake.
-    fn data(&mut self, settings: &Node) -> Option<Vec<Entry>> {
-        let mut data = Vec::new();
-        for entry in env_files(settings) {
-            let file = self.file(entry.text()?, entry.span, Role::Other).ok()?;
-            data.extend(env_entries(&file));
+    /// A generator's entries, and whether they are all known. Git often ignores its files, so a missing one is no
+    /// mistake. The files of a Secret are never read, so that no diagnostic can show them.
+    fn data(&mut self, settings: &Node, is_secret: bool) -> (Vec<Entry>, bool) {
+        let (mut data, mut is_known) = (Vec::new(), !is_secret);
+        for entry in env_files(settings).filter(|_| !is_secret) {
+            let entries = self.env_file(entry);
+            is_known &= entries.is_some();
+            data.extend(entries.unwrap_or_default());
         }
-        data.extend(items_at(settings, "literals").iter().filter_map(literal));
+        for entry in items_at(settings, "literals") {
+            match literal(entry) {
+                Some(literal) => data.push(literal),
+                None => self.refuse(entry.span, "this literal has no key", "write it as `KEY=value`"),
+            }
+        }
         for entry in items_at(settings, "files") {
-            let (key, path) = key_and_path(entry.text()?);
-            data.push(Entry::new(
-                key,
-                self.small_file(path, entry).unwrap_or(Node::new(entry.span, Value::Broken)),
-            ));
+            let (key, path) = key_and_path(entry.text().unwrap_or_default());
+            let found = self.planner.store.find(self.folder, path, entry.span);
+            if key.is_empty() || path.contains('=') || matches!(found, Ok(Found::Folder(_))) {
+                self.refuse(
+                    entry.span,
+                    format!("{} names no file", entry.describe()),
+                    "write `PATH` or `KEY=PATH`",
+                );
+            }
+            let value = match found {
+                Ok(Found::File(location)) if !is_secret => self.small_file(&location, entry),
+                _ => None,
+            };
+            data.push(Entry::new(key, value.unwrap_or(Node::new(entry.span, Value::Broken))));
         }
-        Some(data)
+        let mut first_with = HashMap::default();
+        data.retain(|entry| {
+            let Some(&first) = first_with.get(&entry.key) else {
+                first_with.insert(entry.key.clone(), entry.key_span);
+                return true;
+            };
+            let message = format!("the generator has the key {} twice", quoted(&entry.key));
+            let refusal = KUSTOMIZE_REFUSES.says(message, "remove one of them").at(entry.key_span);
+            self.log.refuse(refusal.beside(first, "first given here"));
+            false
+        });
+        (if is_secret { Vec::new() } else { data }, is_known)
     }
 
-    fn small_file(&mut self, path: &str, entry: &Node) -> Option<Node> {
+    fn env_file(&mut self, entry: &Node) -> Option<Vec<Entry>> {
+        let file = self
+            .file(entry.text()?, entry.span, Role::Other)
+            .ok()
+            .filter(|file| file.unreadable.is_none())?;
+        self.log.diagnostics.extend(file.malformed.clone());
+        if file.is_utf16 {
+            self.refuse(entry.span, "kustomize cannot read an env file in UTF-16", "save the file as UTF-8");
+        }
+        Some(env_entries(&file).collect())
+    }
+
+    fn small_file(&mut self, location: &Location, entry: &Node) -> Option<Node> {
         let store = &self.planner.store;
-        let Ok(Found::File(location)) = store.find(self.folder, path, entry.span) else { return None };
         if !matches!(store.files.kind(&location.real), Ok(FileKind::File { bytes: ..=SMALL_FILE_BYTES })) {
             return None;
         }
-        let file = self.load(&location, entry.span, Role::Other).ok()?;
+        let file = self.load(location, entry.span, Role::Other).ok()?;
         Some(tree::string(file.source.whole(), file.source.text.as_str()))
     }
 }

@@ -7,6 +7,7 @@ mod plan;
 mod plugins;
 mod reader;
 mod shape;
+mod snags;
 mod store;
 mod transformers;
 mod unread;

@@ -77,7 +77,7 @@ impl Reader<'_> {
             }
             self.log.diagnostics.extend(compiled.diagnostics);
             let objects = compiled.objects.into_iter().map(|mut root| {
-                apply::rewrite_quotes(&mut root);
+                apply::rewrite_scalars(&mut root);
                 Arc::new(Object::new(root, Arc::clone(&plugin.file)))
             });
             self.steps.push(Step::Add(objects.collect(), entry.span));
@@ -111,10 +111,8 @@ impl Reader<'_> {
 
     fn transformer_plugin(&mut self, plugin: &Object) -> Outcome<()> {
         let (kind, settings) = builtin(plugin)?;
-        let fields = || Fields {
-            own: items_at(&settings, "fieldSpecs").iter().map(FieldSpec::read).collect(),
-            tables: &[],
-        };
+        let own = FieldSpec::read_all(&settings, "fieldSpecs")?;
+        let fields = || Fields { own: own.clone(), tables: &[] };
         match kind {
             "LabelTransformer" => self.pairs(&settings, "labels", fields()),
             "AnnotationsTransformer" => self.pairs(&settings, "annotations", fields()),
@@ -141,9 +139,9 @@ impl Reader<'_> {
             "PatchTransformer" => self.patch(&settings, PatchKey::Patches)?,
             "PatchJson6902Transformer" => self.patch(&settings, PatchKey::Json6902)?,
             "PatchStrategicMergeTransformer" => {
-                for entry in items_at(&settings, "paths").iter().chain(tree::setting(&settings, "patches")) {
-                    self.strategic_patch(entry)?;
-                }
+                self.strategic_patches(
+                    items_at(&settings, "paths").iter().chain(tree::setting(&settings, "patches")),
+                )?;
             }
             "ReplacementTransformer" => self.replacements(&settings)?,
             "ReplicaCountTransformer" => {

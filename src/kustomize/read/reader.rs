@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use super::documents;
 use super::plan::{Open, Plan, Planner, Size};
+use super::shape::{self, Misfit};
 use super::store::{File, Found, Location};
-use super::{documents, shape};
 use crate::kustomize::apply::{Step, Var};
 use crate::kustomize::fields::Configuration;
 use crate::kustomize::log::{
@@ -14,6 +15,10 @@ use crate::kustomize::log::{
 use crate::kustomize::tree::{self, items_at};
 use crate::text::yaml::Node;
 use crate::text::{Span, quoted};
+
+/// The keys of a kustomization that change no name, label or port.
+const ASIDE: [&str; 6] =
+    ["images", "imageTags", "replicas", "secretGenerator", "sortOptions", "buildMetadata"];
 
 pub struct Reader<'r> {
     pub planner: &'r Planner<'r>,
@@ -81,9 +86,13 @@ impl<'r> Reader<'r> {
 
     fn root(&mut self, file: &File) -> Option<Node> {
         let start = file.source.span(0..0);
-        let Some(roots) = file.documents().roots(&mut self.log) else {
-            self.steps.push(Step::Unknown(start));
-            return None;
+        let roots = match file.documents().roots(&mut self.log) {
+            Ok(roots) => roots,
+            Err(obstacle) => {
+                self.log.record(*obstacle);
+                self.steps.push(Step::Unknown(start));
+                return None;
+            }
         };
         let mut root = roots.into_iter().next().unwrap_or(tree::map(start, []));
         let refusals = shape::KUSTOMIZATION.conform(&mut root);
@@ -97,8 +106,14 @@ impl<'r> Reader<'r> {
                 "write `resources: []` for one that builds nothing",
             );
         }
-        for diagnostic in refusals {
-            self.log.record(Obstacle::Refusal(diagnostic));
+        for Misfit { diagnostic, is_meaning_clear } in refusals {
+            let is_aside =
+                |key: &&str| root.get(key).is_some_and(|value| value.span.contains(diagnostic.span));
+            if is_meaning_clear || ASIDE.iter().any(is_aside) {
+                self.log.refuse(diagnostic);
+            } else {
+                self.log.record(Obstacle::Refusal(diagnostic));
+            }
         }
         self.check_header(&root);
         Some(root)
@@ -202,17 +217,12 @@ impl<'r> Reader<'r> {
     /// The documents of the file that `entry` names.
     pub fn roots_of_file(&mut self, entry: &Node, role: Role) -> Outcome<Vec<Node>> {
         let file = self.file(entry.text().unwrap_or_default(), entry.span, role)?;
-        self.roots(file.documents())
+        file.documents().roots(&mut self.log)
     }
 
     /// The documents in the string `entry`.
     pub fn roots_of_string(&mut self, entry: &Node) -> Outcome<Vec<Node>> {
-        self.roots(&documents::parse_inline(&self.planner.store.sources.of(entry.span), entry))
-    }
-
-    fn roots(&mut self, documents: &documents::Documents) -> Outcome<Vec<Node>> {
-        let roots = documents.roots(&mut self.log);
-        roots.ok_or_else(|| Box::new(Obstacle::Unknown(self.log.gaps[self.log.gaps.len() - 1].clone())))
+        documents::parse_inline(&self.planner.store.sources.of(entry.span), entry).roots(&mut self.log)
     }
 
     pub fn plan_part(&mut self, folder: Location, entry: &Node, is_component: bool) -> Outcome<Arc<Plan>> {
@@ -266,7 +276,7 @@ impl<'r> Reader<'r> {
     fn configuration(&mut self, entry: &Node) -> Outcome<()> {
         if let Some(mut root) = self.roots_of_file(entry, Role::Other)?.into_iter().next() {
             shape::SETTINGS.conform(&mut root);
-            self.steps.push(Step::Configure(Arc::new(Configuration::read(&root))));
+            self.steps.push(Step::Configure(Arc::new(Configuration::read(&root)?)));
         }
         Ok(())
     }

@@ -132,15 +132,22 @@ pub const SETTINGS: Shape = Map(&[
     ],
 ]);
 
+/// A part of a kustomization that kustomize refuses.
+pub struct Misfit {
+    pub diagnostic: Diagnostic,
+    /// It only lacks its quotes.
+    pub is_meaning_clear: bool,
+}
+
 impl Shape {
     /// Spells each known key of `node` in its usual case, and says what does not fit.
-    pub fn conform(&self, node: &mut Node) -> Vec<Diagnostic> {
+    pub fn conform(&self, node: &mut Node) -> Vec<Misfit> {
         let mut refusals = Vec::new();
         self.visit(node, &mut refusals);
         refusals
     }
 
-    fn visit(&self, node: &mut Node, refusals: &mut Vec<Diagnostic>) {
+    fn visit(&self, node: &mut Node, refusals: &mut Vec<Misfit>) {
         let reading = match &node.value {
             Value::Absent | Value::Null | Value::Broken | Value::Stack(_) => return,
             Value::Scalar(text, Style::Plain) => Some(scalar::read(text)),
@@ -169,7 +176,11 @@ impl Shape {
                     (Map(sets), _) => format!("write a map with keys such as `{}`", sets[0][0].0).into(),
                     _ => format!("write {}", self.noun()).into(),
                 };
-                refusals.push(KUSTOMIZE_REFUSES.says(message, help).at(node.span));
+                let diagnostic = KUSTOMIZE_REFUSES.says(message, help).at(node.span);
+                refusals.push(Misfit {
+                    diagnostic,
+                    is_meaning_clear: matches!((self, reading), (Text, Some(_))),
+                });
             }
         }
     }
@@ -186,7 +197,7 @@ impl Shape {
     }
 }
 
-fn visit_keys(sets: &[Keys], map: &mut Node, refusals: &mut Vec<Diagnostic>) {
+fn visit_keys(sets: &[Keys], map: &mut Node, refusals: &mut Vec<Misfit>) {
     let known = || sets.iter().copied().flatten();
     for entry in tree::entries_mut(map) {
         match known().find(|(key, _)| key.eq_ignore_ascii_case(&entry.key)) {
@@ -199,7 +210,8 @@ fn visit_keys(sets: &[Keys], map: &mut Node, refusals: &mut Vec<Diagnostic>) {
             None => {
                 let message = format!("kustomize has no key {} here", quoted(&entry.key));
                 let help = Help::word(&entry.key, known().map(|(key, _)| *key));
-                refusals.push(KUSTOMIZE_REFUSES.says(message, help).at(entry.key_span));
+                let diagnostic = KUSTOMIZE_REFUSES.says(message, help).at(entry.key_span);
+                refusals.push(Misfit { diagnostic, is_meaning_clear: false });
             }
         }
     }

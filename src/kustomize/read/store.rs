@@ -7,12 +7,13 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use foldhash::HashMap;
 
 use super::documents::{self, Documents, Resources};
+use super::snags::Layout;
 use super::unread;
 use crate::kustomize::FILE_NAMES;
-use crate::kustomize::log::{Outcome, refusal, unknown};
-use crate::text::files::{FileKind, Files, normalized};
+use crate::kustomize::log::{KUSTOMIZE_REFUSES, Outcome, refusal, unknown};
+use crate::text::files::{FileKind, FileText, Files, Unreadable, normalized};
 use crate::text::yaml::Node;
-use crate::text::{Source, Sources, Span, quoted};
+use crate::text::{Diagnostic, Source, Sources, Span, quoted};
 
 /// A value for each key, shared between threads.
 pub struct Cache<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
@@ -52,22 +53,63 @@ pub enum Found {
 pub struct File {
     pub path: Arc<Path>,
     pub source: Arc<Source>,
-    /// Why its text cannot be trusted.
-    unreadable: Option<String>,
+    pub is_utf16: bool,
+    /// The refusal of its first byte that is no text.
+    pub malformed: Option<Diagnostic>,
+    /// Why it is not parsed.
+    pub unreadable: Option<String>,
     documents: OnceLock<Documents>,
     resources: OnceLock<Resources>,
 }
 
 impl File {
+    fn new(path: Arc<Path>, text: FileText, sources: &Sources) -> Self {
+        let is_utf16 = text.is_utf16;
+        // What git-crypt has locked starts with a NUL, and is YAML again when kustomize gets it.
+        let is_opaque = text.unreadable == Some(Unreadable::TooLarge) || text.text.starts_with('\0');
+        let (source, fault) = text.register(sources);
+        let (malformed, unreadable) = match fault {
+            Some(fault) if is_opaque => (None, Some(fault.problem.message)),
+            Some(fault) => {
+                (Some(KUSTOMIZE_REFUSES.says(fault.problem.message, fault.problem.help).at(fault.span)), None)
+            }
+            None => (None, None),
+        };
+        Self {
+            path,
+            source,
+            is_utf16,
+            malformed,
+            unreadable,
+            documents: OnceLock::new(),
+            resources: OnceLock::new(),
+        }
+    }
+
+    /// Its documents in full, as a patch or settings need them.
     pub fn documents(&self) -> &Documents {
-        self.documents.get_or_init(|| match &self.unreadable {
-            Some(reason) => Documents::unreadable(self.source.span(0..0), reason),
-            None => documents::parse_file(&self.source),
-        })
+        self.documents.get_or_init(|| self.parse(|layout| documents::parse_file(&self.source, layout)))
     }
 
     pub fn resources(&self) -> &Resources {
-        self.resources.get_or_init(|| self.documents().resources(&self.source, &self.path))
+        let parse = |layout| {
+            unread::parse_around_large_blocks(&self.source, layout)
+                .unwrap_or_else(|| documents::parse_file(&self.source, layout))
+        };
+        self.resources.get_or_init(|| self.parse(parse).resources(&self.source, &self.path))
+    }
+
+    fn parse(&self, parse: impl FnOnce(Layout) -> Documents) -> Documents {
+        if let Some(reason) = &self.unreadable {
+            return Documents::unreadable(self.source.span(0..0), reason);
+        }
+        let mut documents = parse(match self.is_utf16 {
+            _ if FILE_NAMES.iter().any(|name| self.path.ends_with(name)) => Layout::Single,
+            true => Layout::Utf16Stream,
+            false => Layout::Stream,
+        });
+        documents.snags.extend(self.malformed.clone());
+        documents
     }
 }
 
@@ -190,14 +232,7 @@ impl<'a> Store<'a> {
         let file = self.read.get_or_make(&location.real, || {
             let mut text = self.files.text(&location.real).map_err(|error| error.to_string())?;
             text.name = self.files.name(&location.shown);
-            let (source, unreadable) = text.register(self.sources);
-            Ok(Arc::new(File {
-                path: Arc::clone(&location.shown),
-                source,
-                unreadable: unreadable.map(|diagnostic| diagnostic.problem.message),
-                documents: OnceLock::new(),
-                resources: OnceLock::new(),
-            }))
+            Ok(Arc::new(File::new(Arc::clone(&location.shown), text, self.sources)))
         });
         file.map_err(|error| {
             unknown(

@@ -4,7 +4,7 @@ use super::reader::{Reader, is_inline};
 use super::{documents, shape};
 use crate::kustomize::apply::{Affix, Body, Operation, Pairs, Patch, Replacement, Step};
 use crate::kustomize::fields::{FieldSpec, Fields, Table};
-use crate::kustomize::log::{Outcome, Role, refusal, unknown};
+use crate::kustomize::log::{Obstacle, Outcome, Role, refusal, unknown};
 use crate::kustomize::select::Selector;
 use crate::kustomize::tree::{self, items_at};
 use crate::text::yaml::Node;
@@ -18,10 +18,7 @@ pub enum PatchKey {
 
 impl Reader<'_> {
     pub fn transformers(&mut self, root: &Node) -> Outcome<()> {
-        for entry in items_at(root, "patchesStrategicMerge") {
-            let added = self.strategic_patch(entry);
-            self.go_on(added, true)?;
-        }
+        self.strategic_patches(items_at(root, "patchesStrategicMerge").iter())?;
         for entry in items_at(root, "patches") {
             let added = self.patch(entry, PatchKey::Patches);
             self.go_on(added, true)?;
@@ -32,7 +29,7 @@ impl Reader<'_> {
         }
         self.affix(Affix::Prefix, tree::setting(root, "namePrefix"), Fields::of(&[Table::Prefix]));
         self.affix(Affix::Suffix, tree::setting(root, "nameSuffix"), Fields::of(&[Table::Suffix]));
-        items_at(root, "labels").iter().for_each(|labels| self.labels(labels));
+        items_at(root, "labels").iter().try_for_each(|labels| self.labels(labels))?;
         self.pairs(root, "commonLabels", Fields::of(&[Table::CommonLabels]));
         self.pairs(root, "commonAnnotations", Fields::of(&[Table::Annotations]));
         for entry in items_at(root, "patchesJson6902") {
@@ -65,7 +62,7 @@ impl Reader<'_> {
         }
     }
 
-    fn labels(&mut self, labels: &Node) {
+    fn labels(&mut self, labels: &Node) -> Outcome<()> {
         let tables: &[Table] = if tree::is_true(labels, "includeSelectors") {
             &[Table::Labels, Table::CommonLabels]
         } else if tree::is_true(labels, "includeTemplates") {
@@ -73,15 +70,30 @@ impl Reader<'_> {
         } else {
             &[Table::Labels, Table::OwnLabels]
         };
-        let fields = Fields { own: items_at(labels, "fields").iter().map(FieldSpec::read).collect(), tables };
+        let fields = Fields { own: FieldSpec::read_all(labels, "fields")?, tables };
         if let Some(pairs) = labels.entry("pairs") {
             let cause = labels.entry("includeSelectors").unwrap_or(pairs).key_span;
             self.steps.extend(Pairs::new(&pairs.value, fields, cause).map(Step::Pairs));
         }
+        Ok(())
     }
 
-    /// A strategic patch with no target, given as a path or as text.
-    pub fn strategic_patch(&mut self, entry: &Node) -> Outcome<()> {
+    /// Strategic patches with no target, each given as a path or as text.
+    pub fn strategic_patches<'n>(&mut self, entries: impl Iterator<Item = &'n Node>) -> Outcome<()> {
+        let (first_step, mut last) = (self.steps.len(), None);
+        for entry in entries {
+            let added = self.strategic_patch(entry);
+            self.go_on(added, true)?;
+            last = Some(entry);
+        }
+        let is_empty = |step: &Step| matches!(step, Step::Patch(patch) if matches!(&patch.body, Body::Strategic(documents) if documents.is_empty()));
+        if let Some(entry) = last.filter(|_| self.steps[first_step..].iter().all(is_empty)) {
+            self.refuse(entry.span, "this patch is empty, and its list has no other", "remove the entry");
+        }
+        Ok(())
+    }
+
+    fn strategic_patch(&mut self, entry: &Node) -> Outcome<()> {
         let roots = if is_inline(entry.text().unwrap_or_default()) {
             self.roots_of_string(entry)?
         } else {
@@ -99,10 +111,8 @@ impl Reader<'_> {
         let body = match self.patch_body(settings, key, target.as_ref()) {
             Ok(body) => body,
             // Only what it targets is in doubt.
-            Err(obstacle) if target.is_some() => {
-                let cause = obstacle.span();
-                self.go_on(Err(obstacle), false)?;
-                Body::Unknown(cause)
+            Err(obstacle) if target.is_some() && !matches!(*obstacle, Obstacle::Limit(_)) => {
+                Body::Unknown(obstacle)
             }
             Err(obstacle) => return Err(obstacle),
         };
@@ -138,7 +148,7 @@ impl Reader<'_> {
             ));
         }
         match roots.first() {
-            Some(operations) if tree::is_list(operations) => {
+            Some(operations) if tree::is_list(operations) && !operations.items().is_empty() => {
                 if target.is_none() {
                     return Err(refusal(
                         span,
@@ -149,9 +159,12 @@ impl Reader<'_> {
                 self.check_is_json(operations, text)?;
                 Ok(Body::Json(operations.items().iter().map(Operation::read).collect::<Outcome<_>>()?))
             }
-            _ if key == PatchKey::Json6902 => {
-                Err(refusal(span, "this patch is not a list of operations", "move it under `patches`"))
-            }
+            _ if key == PatchKey::Json6902 => Err(refusal(
+                span,
+                "this patch has no list of operations",
+                "write one, or move the patch under `patches`",
+            )),
+            Some(operations) if tree::is_list(operations) => Ok(Body::Json(Vec::new())),
             _ => match strategic_body(&roots)? {
                 Body::Strategic(patches) if patches.len() > 1 && target.is_some() => Err(refusal(
                     span,

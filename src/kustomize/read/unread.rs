@@ -8,9 +8,10 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::documents;
+use super::documents::{self, Documents};
+use super::snags::Layout;
 use crate::kustomize::tree;
-use crate::text::yaml::{Document, Node, Value};
+use crate::text::yaml::{Node, Value};
 use crate::text::{Source, Span};
 
 /// A smaller block is parsed as quickly as it is cut out.
@@ -84,7 +85,7 @@ fn cuts(text: &[u8]) -> Vec<Cut> {
 }
 
 /// The documents of a file, with [`Value::Broken`] at the span of each large block. `None` if it must be parsed whole.
-pub fn parse_around_large_blocks(source: &Source) -> Option<Vec<Document>> {
+pub fn parse_around_large_blocks(source: &Source, layout: Layout) -> Option<Documents> {
     if source.text.len() < LARGE_BYTES {
         return None;
     }
@@ -105,7 +106,9 @@ pub fn parse_around_large_blocks(source: &Source) -> Option<Vec<Document>> {
         let (in_kept, in_source) = pieces[pieces.partition_point(|piece| piece.0 <= offset as usize) - 1];
         in_source + offset as usize - in_kept
     };
-    let mut parsed = documents::parse_moved(&kept, |span| source.span(place(span.start)..place(span.end)));
+    let mut documents =
+        documents::parse_moved(&kept, layout, |span| source.span(place(span.start)..place(span.end)));
+    let parsed = &mut documents.all;
     if parsed.iter().any(|document| !document.diagnostics.is_empty()) {
         return None;
     }
@@ -118,7 +121,7 @@ pub fn parse_around_large_blocks(source: &Source) -> Option<Vec<Document>> {
             .filter(|node| node.value == Value::Absent && node.span.start == key)?;
         *block = Node::new(source.span(cut.block), Value::Broken);
     }
-    Some(parsed)
+    Some(documents.unless_template(source, source.whole()))
 }
 
 /// Puts what `read` gives in the place of each unread block whose key `is_needed`.

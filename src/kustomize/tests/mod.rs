@@ -5,6 +5,7 @@
 
 mod obstacles;
 mod overlays;
+mod reading;
 mod real;
 mod sharing;
 mod spans;

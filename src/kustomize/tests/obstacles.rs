@@ -107,6 +107,66 @@ fn a_refusal_points_at_its_cause() {
     }
 }
 
+#[test]
+fn a_refusal_puts_in_doubt_only_what_depends_on_it() {
+    let files = [
+        ("top/absent.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: absent}"),
+        ("top/slip.yaml", "apiVersion: v1\nkind: Service\nmetadata: {name: wbe}"),
+        ("top/remove.yaml", "- {op: remove, path: /spec/none}"),
+        (
+            "top/rename.yaml",
+            "- {op: remove, path: /spec/none}\n- {op: replace, path: /metadata/name, value: new}",
+        ),
+        ("top/broken.yaml", "kind: ConfigMap\ndata: [\n"),
+        ("top/pods.yaml", "kind: Deployment\nspec: [\n"),
+        ("top/values.yaml", "replicas: 2"),
+    ];
+    let cases: [(&str, bool, &[&str]); 15] = [
+        ("patches: [{path: absent.yaml}]", true, &[]),
+        ("patches: [{path: slip.yaml}]", true, &["Service"]),
+        ("patches: [{path: remove.yaml, target: {kind: Deployment}}]", true, &["Deployment"]),
+        ("patches: [{path: missing.yaml, target: {kind: Service}}]", true, &["Service"]),
+        ("replicas: [{name: absent, count: 1}]", true, &[]),
+        ("images: [{name: a, newTag: 1.2, tag: b}]", true, &[]),
+        ("commonAnnotations: {a: 1}", true, &[]),
+        ("configMapGenerator: [{name: c, behavior: merge}]", true, &["ConfigMap"]),
+        (
+            "replacements: [{source: {name: absent}, targets: [{select: {kind: Service}, fieldPaths: [spec.type]}]}]",
+            true,
+            &["Service"],
+        ),
+        ("- broken.yaml", true, &[]),
+        ("- values.yaml", true, &[]),
+        ("- pods.yaml", false, &[]),
+        ("- missing.yaml", false, &[]),
+        ("patches: [{path: rename.yaml, target: {kind: Service}}]", false, &["Service"]),
+        ("patchs: []", false, &["Service", "Deployment"]),
+    ];
+    for (keys, is_complete, doubted) in cases {
+        let build = Tree::overlay(keys, &files).build("top");
+        assert!(is_refused(&build), "{keys}");
+        assert_eq!((build.is_complete, &in_doubt(&build)[..]), (is_complete, doubted), "{keys}");
+    }
+}
+
+#[test]
+fn a_path_deeper_than_an_object_may_be_is_refused() {
+    let fields = format!("[{{create: true, path: spec{}}}]", "/a".repeat(100_000));
+    let plugin = format!(
+        "apiVersion: builtin\nkind: LabelTransformer\nmetadata: {{name: a}}\nlabels: {{a: b}}\nfieldSpecs: {fields}"
+    );
+    let files = [("top/fields.yaml", &*format!("commonLabels: {fields}")), ("top/plugin.yaml", &plugin)];
+    let target = format!("{{select: {{kind: Service}}, fieldPaths: [spec{}]}}", ".a".repeat(100_000));
+    for keys in [
+        &format!("labels: [{{pairs: {{a: b}}, fields: {fields}}}]"),
+        "configurations: [fields.yaml]\ncommonLabels: {a: b}",
+        "transformers: [plugin.yaml]",
+        &format!("replacements: [{{sourceValue: a, targets: [{target}]}}]"),
+    ] {
+        assert_past_limit(&Tree::overlay(keys, &files), "128 levels");
+    }
+}
+
 #[track_caller]
 fn assert_past_limit(tree: &Tree, words: &str) {
     let build = tree.build("top");

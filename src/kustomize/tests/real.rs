@@ -30,7 +30,7 @@ fn shared(path: &str) -> Option<PathBuf> {
     )
 }
 
-fn kustomize() -> Option<PathBuf> {
+pub fn kustomize() -> Option<PathBuf> {
     let program = std::env::var_os("RENDER_TOOLS").map(|tools| Path::new(&tools).join("bin/kustomize"));
     or_skip(program.unwrap_or_default(), "$RENDER_TOOLS has no bin/kustomize (see .ci/install-tools)")
 }
@@ -38,12 +38,27 @@ fn kustomize() -> Option<PathBuf> {
 /// What kustomize prints, or its error.
 fn run(kustomize: &Path, folder: &Path) -> Result<String, String> {
     let output = Command::new(kustomize).arg("build").arg(folder).env("GOGC", "off").output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     if output.status.success() {
-        Ok(text(output.stdout))
+        Ok(text(&output.stdout))
     } else {
-        Err(text(output.stderr).lines().last().unwrap_or_default().into())
+        Err(text(&output.stderr).lines().last().unwrap_or_default().into())
     }
+}
+
+/// What kustomize makes of the folder `top` among these files.
+pub fn run_on(
+    kustomize: &Path,
+    files: &[(impl AsRef<Path>, impl AsRef<[u8]>)],
+    top: &str,
+) -> Result<String, String> {
+    let scratch = tempfile::tempdir().unwrap();
+    for (path, text) in files {
+        let path = scratch.path().join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+    run(kustomize, &scratch.path().join(top))
 }
 
 /// Objects by identity, without what no rule reads: schemas, volumes and references to anything but a Service.
@@ -99,7 +114,7 @@ fn comparable(objects: impl Iterator<Item = Value>) -> BTreeMap<String, Value> {
     .collect()
 }
 
-fn difference(build: &Build, expected: Result<String, String>) -> Option<String> {
+pub fn difference(build: &Build, expected: Result<String, String>) -> Option<String> {
     let said = Vec::from_iter(build.diagnostics.iter().map(|diagnostic| &diagnostic.problem.message));
     let text = match expected {
         Err(_) if is_refused(build) => return None,
@@ -206,13 +221,7 @@ fn random_overlays_build_or_are_refused_as_by_kustomize() {
     let (mut differences, mut built) = (Vec::new(), 0);
     for seed in first..first + count {
         let files = overlays::random(seed);
-        let scratch = tempfile::tempdir().unwrap();
-        for (path, text) in &files {
-            let path = scratch.path().join(path);
-            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-            std::fs::write(path, text).unwrap();
-        }
-        let expected = run(&kustomize, &scratch.path().join(overlays::TOP));
+        let expected = run_on(&kustomize, &Vec::from_iter(files.clone()), overlays::TOP);
         built += u64::from(expected.is_ok());
         if let Some(difference) = difference(&Tree::of(files.clone()).build(overlays::TOP), expected) {
             let shown: String = files.iter().map(|(path, text)| format!("# file: {path}\n{text}")).collect();

@@ -181,3 +181,25 @@ fn a_service_or_patch_beside_a_kustomization_should_be_listed() {
         assert_eq!(unlisted(path, text), None, "{path}");
     }
 }
+
+#[test]
+fn a_slip_in_a_target_is_found_among_many_services() {
+    let service = |index| {
+        format!(
+            "---\napiVersion: v1\nkind: Service\nmetadata: {{name: shop-{index}-front, labels: {{app: team-{index}-store}}}}\n"
+        )
+    };
+    let services: String = (0..1000).map(service).collect();
+    for (target, meant) in [
+        ("name: hsop-777-front", "shop-777-front"),
+        ("name: shop-777-frnot", "shop-777-front"),
+        ("name: shop-777-front, version: v2", "version: v1"),
+        ("labelSelector: app=taem-777-store", "app=team-777-store"),
+    ] {
+        let keys =
+            format!("- many.yaml\npatches: [{{path: patch.yaml, target: {{kind: Service, {target}}}}}]");
+        let files = [("top/many.yaml", services.as_str()), ("top/patch.yaml", "- {op: remove, path: /spec}")];
+        let found = Tree::overlay(&keys, &files).build("top").diagnostics;
+        assert!(matches!(&found[..], [one] if one.problem.help.contains(meant)), "{target}: {found:?}");
+    }
+}

@@ -129,7 +129,9 @@ pub fn check(objects: &[Arc<Object>]) -> Vec<Diagnostic> {
             && object.root.text_at(&["spec", "type"]) != Some("ExternalName")
     };
     let services = Vec::from_iter(objects.iter().filter(is_changed));
-    if services.is_empty() {
+    let may_hide_pods =
+        |object: &Arc<Object>| object.doubt.is_some() && !object.is_service() && !object.holds_only_data();
+    if services.is_empty() || objects.iter().any(may_hide_pods) {
         return Vec::new();
     }
     let backends = Backends::new(objects);

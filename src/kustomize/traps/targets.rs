@@ -1,10 +1,12 @@
 //! A target that matches nothing, while a Service nearly does.
 
-use crate::kustomize::apply::Objects;
+use std::cell::LazyCell;
+
 use crate::kustomize::object::Object;
 use crate::kustomize::select::{Requirement, Selector};
 use crate::kustomize::tree;
-use crate::text::{Diagnostic, Help, Remedy, declare_rules, quoted};
+use crate::text::spelling::{Lexicon, may_be_slip};
+use crate::text::{Diagnostic, Help, Remedy, SEARCHED, declare_rules, quoted};
 
 declare_rules! {
     /// The target of a patch or a replacement matches nothing, though a Service nearly fits it.
@@ -15,35 +17,73 @@ declare_rules! {
     TARGET_MATCHES_NOTHING = Advice("target-matches-nothing");
 }
 
-/// Whether `written` looks like a slip for `actual`. Names that differ in a number are taken to be two names.
-fn is_slip(written: &str, actual: &str) -> bool {
-    let allowed = if actual.len() >= 12 { 2 } else { 1 };
-    let letters = |word: &str| word.replace(|character: char| character.is_ascii_digit(), "");
-    written.len().abs_diff(actual.len()) <= allowed
-        && (3..=253).contains(&actual.len())
-        && letters(written) != letters(actual)
-        && strsim::osa_distance(&written.to_lowercase(), &actual.to_lowercase()) <= allowed
-}
-
 /// The key of a target that keeps it from a Service, and what to do about it.
 struct Miss {
     key: &'static str,
     help: Help,
 }
 
-/// `objects` are as the target's kustomization leaves them.
-pub fn check(target: &Selector, objects: &Objects) -> Option<Diagnostic> {
+/// Finds the few objects that a target may be meant for, so that no target is compared with them all.
+struct Candidates<'o> {
+    /// The Services, and with a true flag the objects that a patch deleted.
+    all: Vec<(&'o Object, bool)>,
+    by_name: Lexicon<'o>,
+    by_label_value: Lexicon<'o>,
+}
+
+impl<'o> Candidates<'o> {
+    fn new(objects: impl Iterator<Item = (&'o Object, bool)>) -> Self {
+        let all =
+            Vec::from_iter(objects.filter(|(object, is_deleted)| {
+                *is_deleted || (object.is_service() && object.doubt.is_none())
+            }));
+        let numbered = || all.iter().enumerate().map(|(index, (object, _))| (index, *object));
+        let names = numbered()
+            .flat_map(|(index, object)| object.identities().map(move |own| (own.name.as_str(), index)));
+        let values = numbered().flat_map(|(index, object)| {
+            let labels = tree::entries_at(&object.root, &["metadata", "labels"]);
+            labels.iter().filter_map(move |label| Some((label.value.text()?, index)))
+        });
+        Self { by_name: Lexicon::new(names), by_label_value: Lexicon::new(values), all }
+    }
+
+    /// In the order of the build.
+    fn near(&self, target: &Selector) -> Vec<(&'o Object, bool)> {
+        let mut indexes: Vec<usize> = match target.name.literal() {
+            Some(name) => self.by_name.near(name).collect(),
+            None => {
+                let values = target.labels.iter().flat_map(|label| &label.values);
+                let labelled = values.flat_map(|value| self.by_label_value.near(value));
+                labelled.chain(0..self.all.len().min(SEARCHED)).collect()
+            }
+        };
+        indexes.sort_unstable();
+        indexes.dedup();
+        indexes.into_iter().map(|index| self.all[index]).collect()
+    }
+}
+
+/// `objects` are as the targets' kustomization leaves them, each with whether a patch deleted it.
+pub fn check<'o>(
+    targets: &[&Selector],
+    objects: impl Iterator<Item = (&'o Object, bool)>,
+) -> Vec<Diagnostic> {
+    let candidates = LazyCell::new(|| Candidates::new(objects));
+    let targets = targets.iter().filter(|target| may_mean_services(target));
+    targets.filter_map(|target| check_one(target, &candidates.near(target))).collect()
+}
+
+fn may_mean_services(target: &Selector) -> bool {
     let kind = target.kind.text.as_str();
-    if !target.kind.matches("Service") && !is_slip(kind, "Service") && !kind.eq_ignore_ascii_case("svc") {
-        return None;
-    }
+    target.kind.matches("Service") || may_be_slip(kind, "Service") || kind.eq_ignore_ascii_case("svc")
+}
+
+fn check_one(target: &Selector, candidates: &[(&Object, bool)]) -> Option<Diagnostic> {
     // It is right for an object that an earlier patch deleted.
-    if objects.with_deleted().any(|(object, is_deleted)| is_deleted && target.targets(object)) {
+    if candidates.iter().any(|(object, is_deleted)| *is_deleted && target.targets(object)) {
         return None;
     }
-    let mut services = objects
-        .with_deleted()
-        .filter(|(object, is_deleted)| !is_deleted && object.is_service() && object.doubt.is_none());
+    let mut services = candidates.iter().filter(|(_, is_deleted)| !is_deleted);
     let (service, miss) = services.find_map(|(service, _)| Some((service, near_miss(target, service)?)))?;
     let span = target.written.get(miss.key).unwrap_or(&target.written).span;
     let message = "this target matches nothing, so kustomize skips the change";
@@ -88,7 +128,7 @@ fn near_miss(target: &Selector, service: &Object) -> Option<Miss> {
         }
         "name" => {
             let written = target.name.literal()?;
-            [first, present].into_iter().find(|identity| is_slip(written, &identity.name))?;
+            [first, present].into_iter().find(|identity| may_be_slip(written, &identity.name))?;
             format!("did you mean {}?", quoted(&first.name))
         }
         "namespace" if is_named => {
@@ -137,8 +177,8 @@ fn near_label(wanted: &Requirement, service: &Object) -> Option<String> {
     let ([value], false) = (&wanted.values[..], wanted.is_negated) else { return None };
     tree::entries_at(&service.root, &["metadata", "labels"]).iter().find_map(|label| {
         let own = label.value.text()?;
-        let is_near = (label.key == wanted.key && is_slip(value, own))
-            || (own == value && is_slip(&wanted.key, &label.key));
+        let is_near = (label.key == wanted.key && may_be_slip(value, own))
+            || (own == value && may_be_slip(&wanted.key, &label.key));
         if is_near { Some(format!("{}={own}", label.key)) } else { None }
     })
 }

@@ -5,6 +5,7 @@ mod ascii;
 mod build;
 pub mod emit;
 pub mod kubectl;
+pub mod libyaml;
 mod marks;
 mod merge_keys;
 mod node;
