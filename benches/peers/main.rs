@@ -13,11 +13,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use inputs::write;
-use measure::{Cost, Job, side_by_side};
+use measure::{Job, side_by_side};
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let parts: [(&str, fn()); _] = [
+        ("helm", helm),
         ("rendering", rendering),
         ("routes", routes::run),
         ("checking", checking),
@@ -47,51 +48,43 @@ fn services(job: &Job) -> Vec<Value> {
     services
 }
 
+fn helm() {
+    beside(&[("Helm", "helm template chart")]);
+}
+
 fn rendering() {
-    let peers = [
-        ("Helm", "helm template chart"),
+    beside(&[
         ("jrsonnet", "jrsonnet main.jsonnet"),
         ("CUE", "cue export main.cue data.json -e out"),
         ("kustomize", "kustomize build base"),
-    ];
-    println!(
-        "| Services | Peer | Peer's time | Packed build | Source build | Memory: peer, packed, source |\n|---|---|---|---|---|---|"
-    );
-    let mut parsing_alone = String::new();
+    ]);
+}
+
+/// Renders the same Services with `render` and with each peer, given as its name and command line.
+fn beside(peers: &[(&str, &str)]) {
+    println!("| Services | Peer | Peer's time | render's | Memory: peer, render |\n|---|---|---|---|---|");
     for count in [10, 1000, 10_000] {
         let folder = tempfile::tempdir().unwrap();
         inputs::for_all_tools(folder.path(), count);
         let job = |line: &str| Job::new(folder.path(), line).freshly_installed();
-        let (render, source) = (job("render spec.yaml"), job("source-render spec.yaml"));
-        // A spec of a later version is parsed whole, and then refused.
-        write(folder.path(), "later.yaml", format!("version: 999\n{}", inputs::spec(count)));
-        let parsing = Job { status: 1, ..job("render later.yaml") };
+        let render = job("render spec.yaml");
         let expected = services(&render);
         assert_eq!(expected.len(), count);
-        assert!(services(&source) == expected, "the source build gives other Services");
-        for (name, line) in peers.into_iter().filter(|(name, _)| *name != "kustomize" || count <= 1000) {
+        for &(name, line) in peers.iter().filter(|(name, _)| *name != "kustomize" || count <= 1000) {
             let peer = job(line);
             assert!(services(&peer) == expected, "{name} gives other Services");
             let turns = if matches!(name, "Helm" | "jrsonnet") { 15 } else { 3 };
-            let [packed, source, parsing, theirs] = side_by_side([&render, &source, &parsing, &peer], turns);
-            let ratio = |ours: Cost| {
-                format!("{:.1} ms, {:.1}×", ours.milliseconds, theirs.milliseconds / ours.milliseconds)
-            };
+            let [ours, theirs] = side_by_side([&render, &peer], turns);
             println!(
-                "| {count} | {name} | {:.1} ms | {} | {} | {:.0}, {:.0}, {:.0} MiB |",
+                "| {count} | {name} | {:.1} ms | {:.1} ms, {:.1}× | {:.0}, {:.0} MiB |",
                 theirs.milliseconds,
-                ratio(packed),
-                ratio(source),
+                ours.milliseconds,
+                theirs.milliseconds / ours.milliseconds,
                 theirs.mebibytes,
-                packed.mebibytes,
-                source.mebibytes
+                ours.mebibytes
             );
-            if name == "Helm" {
-                parsing_alone = format!("Parsing alone, {count} Services, beside Helm: {}", ratio(parsing));
-            }
         }
     }
-    println!("\n{parsing_alone}");
 }
 
 fn checking() {

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
-use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 #[derive(Clone, Copy)]
@@ -12,7 +11,7 @@ pub struct Cost {
 }
 
 /// A command line, split at spaces, that runs in `folder` and must end with `status`.
-/// `render` is the packed build, and `source-render` the one that `cargo install` gives.
+/// `render` is the program that `RENDER_BINARY` names, or else the one that cargo has built for the benchmark.
 pub struct Job<'a> {
     pub folder: &'a Path,
     pub line: String,
@@ -23,8 +22,10 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn new(folder: &'a Path, line: &str) -> Self {
         let program = match line.split(' ').next().unwrap() {
-            "render" => PACKED.clone(),
-            "source-render" => env!("CARGO_BIN_EXE_render").into(),
+            "render" => match std::env::var_os("RENDER_BINARY") {
+                Some(path) => std::path::absolute(path).unwrap(),
+                None => env!("CARGO_BIN_EXE_render").into(),
+            },
             "cat" => "cat".into(),
             tool => {
                 let tools =
@@ -71,16 +72,6 @@ impl<'a> Job<'a> {
         std::fs::read_to_string(report.path()).unwrap().trim().parse::<f64>().unwrap() / 1024.0
     }
 }
-
-/// The binary from the archive that `scripts/release` wrote.
-static PACKED: LazyLock<PathBuf> = LazyLock::new(|| {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    let script = r#"mkdir -p packed && tar -xzf "$0"/dist/render-*.tar.gz -C packed --strip-components 1"#;
-    let mut unpack = Command::new("sh");
-    unpack.args(["-c", script, env!("CARGO_MANIFEST_DIR")]).current_dir(folder);
-    assert!(unpack.status().unwrap().success(), "run scripts/release first; see docs/performance.md");
-    folder.join("packed/render")
-});
 
 /// The median of each job. They take turns, so that a noisy moment hits them all; within a turn, a quick job
 /// repeats for a tenth of a second. The memory run is also the warm-up.

@@ -79,7 +79,7 @@ fn write_inputs(folder: &Path, gateway: &str, template: &str) {
 
 pub fn run() {
     println!(
-        "| {COUNT} components | Helm | Packed build | Source build | Memory: Helm, packed, source |\n|---|---|---|---|---|"
+        "| {COUNT} components | Helm | render | Memory: Helm, render |\n|---|---|---|---|"
     );
     for (api_version, kind, gateway, content) in [
         ("networking.k8s.io/v1", "Ingress", "{ingress: nginx}", INGRESS),
@@ -91,18 +91,19 @@ pub fn run() {
             gateway,
             &format!("apiVersion: {api_version}\nkind: {kind}\n{METADATA}{content}"),
         );
-        let jobs = ["render spec.yaml", "source-render spec.yaml", "helm template chart"]
+        let jobs = ["render spec.yaml", "helm template chart"]
             .map(|line| Job::new(folder.path(), line).freshly_installed());
-        let [objects, of_source, of_helm] = jobs.each_ref().map(crate::services);
+        let [objects, of_helm] = jobs.each_ref().map(crate::services);
         assert_eq!(objects.len(), 2 * COUNT);
-        assert!(objects == of_source && objects == of_helm, "the tools give different objects");
-        let [packed, source, helm] = side_by_side(jobs.each_ref(), 7);
-        let [packed_time, source_time] = [packed, source].map(|ours| {
-            format!("{:.1} ms, {:.1}×", ours.milliseconds, helm.milliseconds / ours.milliseconds)
-        });
+        assert!(objects == of_helm, "the tools give different objects");
+        let [ours, helm] = side_by_side(jobs.each_ref(), 7);
         println!(
-            "| each with an {kind} | {:.0} ms | {packed_time} | {source_time} | {:.0}, {:.0}, {:.0} MiB |",
-            helm.milliseconds, helm.mebibytes, packed.mebibytes, source.mebibytes
+            "| each with an {kind} | {:.0} ms | {:.1} ms, {:.1}× | {:.0}, {:.0} MiB |",
+            helm.milliseconds,
+            ours.milliseconds,
+            helm.milliseconds / ours.milliseconds,
+            helm.mebibytes,
+            ours.mebibytes
         );
     }
 }
