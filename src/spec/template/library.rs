@@ -10,8 +10,8 @@ use minijinja::value::ValueKind;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, State, UndefinedBehavior, Value};
 
 use super::blanks::inherit_blanks;
-use super::costs;
 use super::meter::{Evaluated, Failure, Meter};
+use super::{costs, mixing};
 use crate::text::limits;
 
 static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
@@ -24,6 +24,7 @@ static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     engine.add_test("none", |value: &Value| {
         if value.is_undefined() { Err(Error::from(ErrorKind::UndefinedError)) } else { Ok(value.is_none()) }
     });
+    mixing::add_checked_tests(&mut engine);
     // Under `{% autoescape %}`, `+` and `replace` print their operands with this. Nothing is escaped unasked.
     engine.set_formatter(
         |out, _, value| if value.is_undefined() { Ok(()) } else { Ok(out.write_str(&as_text(value)?)?) },
@@ -194,6 +195,9 @@ impl Library {
         self.meter.steps(subject.as_str().map_or(0, str::len) / STEP_BYTES)?;
         self.charge_arguments(name, subject, rest)?;
         let result = self.enter(arguments, call)?;
+        if let Some(keys) = mixing::sort_keys(name, subject, rest) {
+            mixing::check_sort_keys(keys)?;
+        }
         // `chain` gives lists and maps that search all of its arguments at each read.
         let result = match (name, result.kind(), result.as_object()) {
             ("chain", ValueKind::Seq, _) => Value::from(self.meter.collect(&result)?),

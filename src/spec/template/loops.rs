@@ -7,7 +7,7 @@ use minijinja::Value;
 use minijinja::value::{Enumerator, Object};
 
 /// One turn of a loop. It cannot outlive the turn, since no variable does.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub struct Turn {
     pub index: usize,
     /// Not known for a text, and for some results of filters.
@@ -16,6 +16,10 @@ pub struct Turn {
     pub depth: usize,
     /// The place of its loop among those that are running.
     pub level: usize,
+    /// Undefined in the first turn.
+    pub previous: Value,
+    /// Undefined in the last turn.
+    pub next: Value,
 }
 
 impl Object for Turn {
@@ -30,6 +34,8 @@ impl Object for Turn {
             "last",
             "depth",
             "depth0",
+            "previtem",
+            "nextitem",
         ])
     }
 
@@ -38,6 +44,8 @@ impl Object for Turn {
         let number = match key.as_str()? {
             "first" => return Some(Value::from(self.index == 0)),
             "last" => return Some(Value::from(remaining == Some(1))),
+            "previtem" => return Some(self.previous.clone()),
+            "nextitem" => return Some(self.next.clone()),
             "index0" => Some(self.index),
             "index" => Some(self.index + 1),
             "length" => self.length,

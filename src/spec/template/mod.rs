@@ -2,7 +2,7 @@
 //! here, because minijinja's own evaluator does not count all the work that a template can cause.
 //!
 //! `tree` holds a parsed template, `run` evaluates it, `operators` and `library` make its calls into
-//! minijinja, and `meter` charges for all of it, with the help of `costs`.
+//! minijinja, and `meter` charges for all of it, with the help of `costs`. `mixing` keeps text and numbers apart.
 //! This file compiles each template of a spec once.
 
 mod blanks;
@@ -10,6 +10,7 @@ mod costs;
 mod library;
 mod loops;
 mod meter;
+mod mixing;
 mod operators;
 mod panics;
 mod run;

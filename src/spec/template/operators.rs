@@ -9,6 +9,7 @@ use minijinja::{AutoEscape, Value};
 
 use super::library::{self, Library, defined};
 use super::meter::{Evaluated, Failure, item_count, may_collide};
+use super::mixing;
 use crate::text::limits::NODE_BYTES;
 
 /// minijinja keeps its operators private, so each is reached through a program of one operation.
@@ -169,7 +170,11 @@ impl Library {
 
     pub fn compare(&mut self, op: CompareOpKind, left: &Value, right: &Value) -> Evaluated<bool> {
         let (left, right) = (defined(left)?, defined(right)?);
-        let mut order = || self.charge_comparison(left, right).map(|()| left.cmp(right));
+        let mut order = || -> Evaluated<_> {
+            self.charge_comparison(left, right)?;
+            mixing::check_order(left, right)?;
+            Ok(left.cmp(right))
+        };
         Ok(match op {
             CompareOpKind::Lt => order()?.is_lt(),
             CompareOpKind::Lte => order()?.is_le(),
@@ -195,12 +200,17 @@ impl Library {
     }
 
     fn are_equal(&mut self, left: &Value, right: &Value) -> Evaluated<bool> {
-        if left.as_str().is_some() != right.as_str().is_some() {
+        let are_equal = if left.as_str().is_some() != right.as_str().is_some() {
             self.meter.items(1)?;
-            return Ok(false);
+            false
+        } else {
+            self.charge_comparison(left, right)?;
+            left == right
+        };
+        if !are_equal {
+            mixing::check_equality(left, right)?;
         }
-        self.charge_comparison(left, right)?;
-        Ok(left == right)
+        Ok(are_equal)
     }
 
     fn contains(&mut self, container: &Value, wanted: &Value) -> Evaluated<bool> {
@@ -214,7 +224,11 @@ impl Library {
             (_, None) => Err(Failure::because("cannot perform a containment check on this value")),
             (ValueKind::Map, Some(map)) => {
                 self.charge_lookup(container, wanted)?;
-                Ok(map.get_value(wanted).is_some())
+                let is_found = map.get_value(wanted).is_some();
+                if !is_found {
+                    mixing::check_missing_key(container, wanted)?;
+                }
+                Ok(is_found)
             }
             (_, Some(items)) => {
                 for item in items.try_iter().into_iter().flatten() {

@@ -7,10 +7,10 @@ use minijinja::{AutoEscape, Value};
 use super::library::{self, Library, defined, write_text};
 use super::loops::Turn;
 use super::meter::{Evaluated, Failure};
-use super::panics;
 use super::tree::{
     Argument, Body, Call, Callee, Expression, LOOP, Loop, Path, Program, Slot, Statement, Target,
 };
+use super::{mixing, panics};
 use crate::text::limits;
 
 /// Statements and expressions inside one another. Only a recursive loop can pass it.
@@ -259,19 +259,21 @@ impl<'p> Run<'p, '_> {
             Some(outer) if outer.source.is_recursive => outer.depth + 1,
             _ => 0,
         };
-        let (kept, mut turn) =
-            (self.shadowed.len(), Turn { index: 0, length, depth, level: self.loops.len() });
+        let (kept, level) = (self.shadowed.len(), self.loops.len());
         self.loops.push(RunningLoop { source, depth, last_seen: None });
-        for item in items {
+        let (mut items, mut index, mut previous) = (items.peekable(), 0, Value::UNDEFINED);
+        while let Some(item) = items.next() {
             self.library.meter.steps(3)?;
-            self.set(LOOP, Value::from_object(turn));
+            let next = items.peek().cloned().unwrap_or_default();
+            self.set(LOOP, Value::from_object(Turn { index, length, depth, level, previous, next }));
+            previous = item.clone();
             self.assign(&source.target, item)?;
             self.block(&source.body)?;
             self.end_scope(kept);
-            turn.index += 1;
+            index += 1;
         }
         self.loops.pop();
-        Ok(turn.index)
+        Ok(index)
     }
 }
 
@@ -401,8 +403,12 @@ impl<'p> Run<'p, '_> {
         Ok(text.into())
     }
 
-    fn arithmetic(&mut self, operator: BinOpKind, [left, right]: &'p [Expression; 2]) -> Evaluated {
-        let (left, right) = (self.value(left)?, self.value(right)?);
+    fn arithmetic(&mut self, operator: BinOpKind, operands: &'p [Expression; 2]) -> Evaluated {
+        let (left, right) = (self.value(&operands[0])?, self.value(&operands[1])?);
+        if matches!(operator, BinOpKind::Mul) {
+            let is_text = |operand: &Expression| matches!(operand, Expression::Literal(value) if value.as_str().is_some());
+            mixing::check_product(&left, &right, operands.iter().any(is_text))?;
+        }
         self.library.arithmetic(operator, left, right)
     }
 

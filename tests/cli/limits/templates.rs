@@ -23,6 +23,12 @@ fn evaluate(template: &str) -> Result<String, String> {
     }
 }
 
+/// Whether the template is refused for what minijinja lets through.
+fn mixes_text_and_number(template: &str) -> bool {
+    let rendered = render::to_yaml("spec.yaml", &spec(template), None);
+    rendered.diagnostics().iter().any(|found| found.message().contains("convert the text with `| int`"))
+}
+
 /// minijinja's own evaluator, with the ways of printing that docs/templates.md describes.
 fn minijinja() -> Environment<'static> {
     fn text(value: &Value) -> Result<String, Error> {
@@ -72,12 +78,66 @@ fn random_templates_mean_what_they_mean_to_minijinja() {
         let template = grammar::tame(&mut rng);
         let (ours, theirs) = (evaluate(&template), engine.render_str(&template, ()));
         with_value += usize::from(ours.is_ok());
-        if ours.as_ref().ok() != theirs.as_ref().ok() {
+        if ours.as_ref().ok() != theirs.as_ref().ok() && !mixes_text_and_number(&template) {
             differences.push(format!("{template}\n  render: {ours:?}\n  minijinja: {theirs:?}"));
         }
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));
     assert!(with_value > count / 2, "only {with_value} of {count} templates gave a value");
+}
+
+#[test]
+fn text_is_not_compared_or_multiplied_with_a_number() {
+    for expression in [
+        "'1.29' >= 1.30",
+        "3 < values.text",
+        "1 < 2 < values.text",
+        "'1.29' == 1.29",
+        "values.port != '8080'",
+        "'8080' in [values.port]",
+        "80 not in {'80': 1}",
+        "80 is in({'80': 1})",
+        "'80' is in([80])",
+        "'1.29' | split('.') | list >= [1, 30]",
+        "[[1, '2']] == [[1, 2]]",
+        "values.text * 2",
+        "2 * '0.5'",
+        "'a' is gt(1)",
+        "'1' is eq(1)",
+        "['1.5', 2] | min",
+        "[1, none, 'a'] | max",
+        "[2, '1'] | sort | first",
+        "[[1, 'a'], [0, 0], [1, 2]] | sort | length",
+        "[{'a': 1}, {'a': '2'}] | sort(attribute='a') | length",
+        "[{'a': 1, 'b': [1]}, {'a': 1, 'b': ['2']}] | sort(attribute='a, b.0') | length",
+        "[{'a': 1}, {'a': '1'}] | groupby('a') | length",
+        "{'a': 1, 'b': '2'} | dictsort(by='value') | length",
+        "[['1', 2]] | map('max') | first",
+        "values.list | select('gt', 1) | list | length",
+        "values.rows | rejectattr('k', '<=', 1) | list | length",
+    ] {
+        assert!(mixes_text_and_number(&format!("{{{{ {expression} }}}}")), "{expression}");
+    }
+    for (expression, result) in [
+        ("'1.29' | float >= 1.30", "false"),
+        ("'1.9' | split('.') | map('int') | list >= [1, 30]", "false"),
+        ("'1.30' | split('.') | map('int') | list >= [1, 30]", "true"),
+        ("values.text == 3", "false"),
+        ("3 in ['auto', 3]", "true"),
+        ("'-' * 3", "---"),
+        ("([name] * 2) | join", "webweb"),
+        ("values.map | items | sort | first | first", "a"),
+        ("values.map | dictsort | length", "3"),
+    ] {
+        assert_eq!(evaluate(&format!("{{{{ {expression} }}}}")).as_deref(), Ok(result), "{expression}");
+    }
+}
+
+#[test]
+fn a_loop_knows_the_items_beside_the_current_one() {
+    let template = "{% for x in [1, 2, 0, 3] if x %}\
+        {{ loop.previtem | default('^') }}{{ x }}{{ loop.nextitem | default('$') }};{% endfor %}";
+    assert_eq!(evaluate(template).as_deref(), Ok("^12;123;23$;"));
 }
 
 #[test]
