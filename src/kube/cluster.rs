@@ -12,19 +12,15 @@ use crate::text::quoted;
 pub struct Version(pub u32);
 
 impl Version {
-    const KNOWN: RangeInclusive<u32> = 30..=36;
+    const OLDEST: Self = Self(30);
 
-    /// Takes `1.34`, and also what `kubectl version` prints, such as `v1.34.3-eks-1`.
+    /// Takes `1.34`, and also what `kubectl version` prints, such as `v1.34.3-eks-1`. A version that is newer
+    /// than any rule gets the newest rules.
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut parts = text.strip_prefix(['v', 'V']).unwrap_or(text).split('.');
         match (parts.next(), parts.next().and_then(|minor| minor.parse().ok())) {
-            (Some("1"), Some(minor)) if Self::KNOWN.contains(&minor) => Ok(Self(minor)),
-            _ => Err(format!(
-                "{} is not a Kubernetes version from 1.{} to 1.{}",
-                quoted(text),
-                Self::KNOWN.start(),
-                Self::KNOWN.end()
-            )),
+            (Some("1"), Some(minor)) if Self(minor) >= Self::OLDEST => Ok(Self(minor)),
+            _ => Err(format!("{} is not a Kubernetes version from {} on", quoted(text), Self::OLDEST)),
         }
     }
 
@@ -54,6 +50,10 @@ impl Version {
     }
 
     pub fn refuses_ambiguous_addresses(self) -> bool {
+        self.0 >= 36
+    }
+
+    pub fn deprecates_external_ips(self) -> bool {
         self.0 >= 36
     }
 

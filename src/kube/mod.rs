@@ -7,6 +7,7 @@ pub mod defaults;
 pub mod dump;
 mod field;
 pub mod kinds;
+pub mod listening;
 pub mod names;
 mod protocol;
 mod service;

@@ -3,6 +3,7 @@
 //! [`WorkloadManifest`] knows where each part is written. [`Workload`] is what the rules keep once the tree is gone.
 
 use super::kinds::{self, Form, Kind, Reference};
+use super::listening::{Listening, listed};
 use super::{IntOrString, Protocol, StringMap};
 use crate::text::Span;
 use crate::text::yaml::{Entry, Node, Text};
@@ -44,10 +45,7 @@ pub struct Workload {
     pub pod_labels: StringMap,
     pub pod_labels_span: Span,
     pub ports: Vec<ContainerPort>,
-    /// The `PORT` variable of its only container, if that declares no ports.
-    pub port_variable: Option<(i32, Span)>,
-    /// The numbers in its containers' commands, environments and probes: ports that it may listen on undeclared.
-    pub mentioned_numbers: Vec<i32>,
+    pub listening: Listening,
     /// `None` where a placeholder stands for it.
     pub replicas: Option<(usize, Span)>,
     /// The Services that its own fields name, and those that its containers may dial.
@@ -94,14 +92,26 @@ impl Workload {
             pod_labels,
             pod_labels_span: labels.map_or(name_span, |entry| entry.key_span),
             ports: running().flat_map(container_ports).map(ContainerPort::from).collect(),
-            mentioned_numbers: running().flat_map(mentioned_numbers).collect(),
-            port_variable: match Vec::from_iter(running())[..] {
-                [only] if container_ports(only).next().is_none() => port_variable(only),
-                _ => None,
-            },
+            listening: Listening::read(manifest.pod, &Vec::from_iter(running())),
             replicas,
             references: kind.references(root).into_iter().chain(clients).collect(),
         })
+    }
+
+    /// Reads a workload of which only the start is known. That shows its name and its pods' labels, if it breaks
+    /// off in the pod's `spec`, after them.
+    pub fn read_start(root: &Node) -> Option<Self> {
+        let Form::Workload { pod } = Kind::of(root)?.form else { return None };
+        let ends_with = |node: &Node, key: &str| node.entries().last().is_some_and(|entry| entry.key == key);
+        let path = [pod, &["spec"]].concat();
+        let ends_in_pod = (0..path.len())
+            .all(|depth| root.at(&path[..depth]).is_some_and(|node| ends_with(node, path[depth])));
+        let mut workload = Self::read(root)
+            .filter(|workload| ends_in_pod && !workload.name.is_empty() && !workload.pod_labels.is_empty())?;
+        let unknown =
+            ContainerPort { name: Text::default(), number: None, protocol: Protocol::Tcp, span: root.span };
+        workload.ports.push(unknown);
+        Some(Self { replicas: None, references: Vec::new(), ..workload })
     }
 
     pub fn declares(&self, target: &IntOrString, protocol: Protocol) -> Option<&ContainerPort> {
@@ -205,10 +215,6 @@ impl<'n> WorkloadManifest<'n> {
     }
 }
 
-fn listed<'n>(node: &'n Node, path: &[&str]) -> &'n [Node] {
-    node.at(path).map_or(&[], Node::items)
-}
-
 /// Whether an init container keeps running beside the others.
 fn is_sidecar(init_container: &Node) -> bool {
     init_container.text_at(&["restartPolicy"]) == Some("Always")
@@ -216,26 +222,6 @@ fn is_sidecar(init_container: &Node) -> bool {
 
 fn container_ports(container: &Node) -> impl Iterator<Item = WrittenPort<'_>> {
     listed(container, &["ports"]).iter().map(|port| WrittenPort::read(port, "containerPort"))
-}
-
-fn mentioned_numbers(container: &Node) -> impl Iterator<Item = i32> {
-    let words = ["command", "args", "env"].into_iter().flat_map(|key| listed(container, &[key]));
-    let texts = words.filter_map(|word| word.text().or(word.text_at(&["value"])));
-    // `--port=8080` and `:8080` are its own ports; `db:5432` is somebody else's.
-    let own = texts
-        .flat_map(|text| text.split([' ', '=', '"', '\n']))
-        .map(|word| word.trim_start_matches("0.0.0.0").trim_start_matches(':'));
-    let probes =
-        ["readinessProbe", "livenessProbe", "startupProbe"].into_iter().filter_map(|key| container.get(key));
-    let probed = probes.flat_map(Node::entries).filter_map(|action| action.value.text_at(&["port"]));
-    own.chain(probed).filter_map(|word| word.parse().ok())
-}
-
-fn port_variable(container: &Node) -> Option<(i32, Span)> {
-    let variable =
-        listed(container, &["env"]).iter().find(|variable| variable.text_at(&["name"]) == Some("PORT"))?;
-    let value = variable.get("value")?;
-    Some((value.text()?.parse().ok()?, value.span))
 }
 
 fn program(container: &Node) -> String {

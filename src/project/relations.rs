@@ -1,10 +1,11 @@
 //! Runs the rules that hold a Service against the other objects around it.
 
-use super::{Build, BuildKind, manifest};
+use super::{Build, BuildKind};
 use crate::rules::links::Links;
 use crate::rules::nearby::Member;
 use crate::rules::related;
 use crate::text::Diagnostic;
+use crate::text::placeholder::is_placeholder;
 
 /// Which objects of `builds` refer to which of their Services.
 pub fn links(builds: &[Build]) -> Links<'_> {
@@ -29,6 +30,6 @@ pub fn check(builds: &[Build]) -> Vec<Diagnostic> {
     if !builds.iter().any(|build| build.objects.has_related()) {
         return Vec::new();
     }
-    let diagnostics = related::check(&members(builds), manifest::is_placeholder);
+    let diagnostics = related::check(&members(builds), is_placeholder);
     diagnostics.into_iter().map(|found| found.diagnostic.in_build(&builds[found.build].name)).collect()
 }

@@ -43,6 +43,12 @@ declare_rules! {
     /// unspecified (`0.0.0.0`), loopback (`127.0.0.1`) and link-local (`169.254.0.1`) addresses.
     INVALID_EXTERNAL_IP = Error("invalid-external-ip");
 
+    /// `externalIPs` is deprecated.
+    ///
+    /// It lets anyone who may create a Service take the traffic for any address, so Kubernetes deprecates it from
+    /// 1.36, and kube-proxy is to stop serving it. Use a load balancer, a node port or a Gateway.
+    EXTERNAL_IPS_DEPRECATED = Advice("external-ips-deprecated");
+
     /// `externalName` is missing or is not a host name.
     ///
     /// An ExternalName Service is only a DNS alias. Write a lower-case host name with no scheme, port or
@@ -106,7 +112,13 @@ pub fn check(review: &mut Review) {
 }
 
 fn check_external_ips(review: &mut Review) {
-    for (index, written) in list(&review.service.spec().external_ips).iter().enumerate() {
+    let external_ips = list(&review.service.spec().external_ips);
+    if !external_ips.is_empty() && review.cluster.version.deprecates_external_ips() {
+        let message = "`externalIPs` is deprecated from Kubernetes 1.36";
+        let help = "use a load balancer, a node port or a Gateway";
+        review.report(Field::spec("externalIPs"), EXTERNAL_IPS_DEPRECATED.says(message, help));
+    }
+    for (index, written) in external_ips.iter().enumerate() {
         let field = || Field::spec("externalIPs").index(index);
         let Some(ip) = address::ip(written) else {
             review.report(

@@ -26,6 +26,8 @@ pub struct Objects {
     pub unlisted: Vec<UnlistedService>,
     /// The kind, namespace and name of each object that something unevaluated may have changed.
     pub uncertain: HashSet<(&'static str, Text, Text)>,
+    /// Whether one of those is a Service, which is then missing from `services`.
+    pub has_uncertain_service: bool,
     /// The `gateways` of its spec.
     pub gateways: Vec<Arc<Gateway>>,
     /// The gateway of each route that its spec gives, by the route's kind, namespace and name.
@@ -70,6 +72,7 @@ impl Objects {
         self.former_names.extend(other.former_names);
         self.unlisted.extend(other.unlisted);
         self.uncertain.extend(other.uncertain);
+        self.has_uncertain_service |= other.has_uncertain_service;
         self.gateways.extend(other.gateways);
         self.route_gateways.extend(other.route_gateways);
     }
@@ -81,6 +84,7 @@ impl Objects {
 
     pub fn mark_uncertain(&mut self, kind: &Kind, namespace: &str, name: &str) {
         self.uncertain.insert((kind.name, namespace.into(), name.into()));
+        self.has_uncertain_service |= *kind == kinds::SERVICE;
     }
 
     pub fn is_uncertain(&self, object: &(impl Identity + ?Sized)) -> bool {

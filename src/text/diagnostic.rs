@@ -11,6 +11,8 @@ use super::{Field, Group, Place, Remedy, Rule, Severity, Sources, Span, count};
 pub struct Problem {
     pub rule: &'static Rule,
     pub severity: Severity,
+    /// Its rule's group, unless the evidence is too weak for that.
+    pub(super) group: Option<Group>,
     pub message: String,
     pub help: String,
     /// Boxed, since most problems have none.
@@ -26,13 +28,18 @@ impl Problem {
         Self { severity, ..self }
     }
 
+    /// Moves a warning to the group `advice`, for where the harm is possible but not shown.
+    pub fn into_advice(self) -> Self {
+        Self { group: Some(Group::Advice), ..self }
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
 
     /// `None` for an error.
     pub fn group(&self) -> Option<Group> {
-        if self.is_error() { None } else { self.rule.group }
+        if self.is_error() { None } else { self.group }
     }
 }
 
@@ -203,6 +210,10 @@ impl Diagnostic {
     fn absorb(&mut self, repeat: &Diagnostic) -> bool {
         if repeat.context().is_denied {
             self.context_mut().is_denied = true;
+        }
+        // Another build or Service may have the evidence that this one lacks.
+        if self.problem.group == Some(Group::Advice) && repeat.problem.group != self.problem.group {
+            (self.problem, self.other) = (repeat.problem.clone(), repeat.other.clone());
         }
         let (own, other) = (self.context(), repeat.context());
         if own.builds.first() != other.builds.first() {

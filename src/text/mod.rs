@@ -6,6 +6,7 @@ pub mod edited;
 mod field;
 pub mod files;
 pub mod limits;
+pub mod placeholder;
 pub mod remedy;
 mod rule;
 mod source;

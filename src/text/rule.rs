@@ -112,7 +112,14 @@ impl Rule {
     #[cold]
     pub fn says(&'static self, message: impl Into<String>, help: impl Into<Help>) -> Problem {
         let Help { text: help, remedy } = help.into();
-        Problem { rule: self, severity: self.severity(), message: message.into(), help, remedy }
+        Problem {
+            rule: self,
+            severity: self.severity(),
+            group: self.group,
+            message: message.into(),
+            help,
+            remedy,
+        }
     }
 }
 

@@ -144,6 +144,16 @@ impl Source {
         Span { start: self.start + range.start as u32, end: self.start + range.end as u32 }
     }
 
+    /// The start of the text, to be parsed alone. Its spans are those of the whole.
+    pub fn first_bytes(&self, length: usize) -> Self {
+        Self {
+            name: self.name.clone(),
+            text: self.text[..length].into(),
+            start: self.start,
+            index: OnceLock::new(),
+        }
+    }
+
     pub fn whole(&self) -> Span {
         self.span(0..self.text.len())
     }

@@ -74,7 +74,7 @@ fn other_yaml_is_not_ours() {
             "a.yaml",
             "apiVersion: serving.knative.dev/v1\nkind: Service\nmetadata: {name: a}\nspec: {template: {}}\n",
         ),
-        ("a.yaml", "apiVersion: gateway.networking.k8s.io/v1\nkind: HTTPRoute\nspec: [\n  kind: Service\n"),
+        ("a.yaml", "apiVersion: example.com/v1\nkind: Widget\nspec: [\n  kind: Service\n"),
         ("a.yaml", "kind: service\nowner: shop\n"),
         ("spec.yaml", "openapi: 3.0.0\ncomponents: {schemas: {}}\n"),
         ("spec.yaml", "components: {schemas: {Pet: {type: object}}}\n"),
@@ -247,4 +247,14 @@ fn sarif_is_valid_against_its_schema() {
     let validator = jsonschema::validator_for(&serde_json::from_str(&schema).unwrap()).unwrap();
     assert_eq!(validator.iter_errors(&sarif).map(|error| error.to_string()).collect::<Vec<_>>(), [""; 0]);
     assert!(!validator.is_valid(&json!({"version": "2.1.0"})));
+}
+
+#[test]
+fn the_probe_annotation_may_name_the_pushgateway_job() {
+    let probed = |value: &str| {
+        let annotated = format!("web\n  annotations: {{prometheus.io/probe: {value}}}");
+        findings(&[("web.yaml", &service(&annotated, "ports: [{port: 9091}]"))], &["."])
+    };
+    assert_eq!(probed("pushgateway"), [""; 0]);
+    assert_eq!(probed("'True'"), ["annotation-value web.yaml:5"]);
 }

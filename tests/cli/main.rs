@@ -28,6 +28,8 @@ mod report;
 mod routes;
 mod rule_docs;
 mod schema;
+mod target_ports;
 mod tutorial;
+mod unreadable;
 mod versions;
 mod writing;

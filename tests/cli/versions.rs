@@ -32,3 +32,17 @@ fn up_to_1_32_an_address_that_does_not_parse_is_a_warning() {
         assert_eq!(versions_with("address-spelling", spec), ["1.30", "1.31", "1.32"]);
     }
 }
+
+#[test]
+fn a_newer_version_gets_the_newest_rules() {
+    let service = "apiVersion: v1\nkind: Service\nmetadata: {name: 1st}\n\
+        spec: {externalIPs: [192.0.2.1], ports: [{port: 80}]}\n";
+    let check = |version| pipe(&["check", "-", "-o", "json", "--kube-version", version], service);
+    assert_eq!(check("1.35").findings(), ["invalid-name <stdin>:3"]);
+    for version in ["1.36", "1.37", "v1.52.1-eks-1"] {
+        assert_eq!(check(version).findings(), ["external-ips-deprecated <stdin>:4"]);
+    }
+    for version in ["1.29", "2.0"] {
+        assert!(check(version).fails(2).contains("from 1.30 on"));
+    }
+}

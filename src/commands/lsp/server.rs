@@ -96,11 +96,12 @@ impl Server {
     }
 
     pub fn judge_next(&mut self) {
-        if let Some(uri) = self.edited.pop_first() {
-            self.judge(&uri, true);
-        } else if let Some(uri) = self.affected.pop_first() {
-            self.is_paused = true;
-            self.judge(&uri, false);
+        let was_edited = !self.edited.is_empty();
+        let waiting = if was_edited { &mut self.edited } else { &mut self.affected };
+        let batch = take_batch(waiting, &self.workspace);
+        self.is_paused |= !was_edited;
+        for (uri, findings) in judge(&self.workspace, &batch) {
+            self.publish(&uri, Some(findings), was_edited);
         }
     }
 
@@ -248,13 +249,6 @@ impl Server {
         }
     }
 
-    fn judge(&mut self, uri: &str, was_edited: bool) {
-        let Some(document) = self.workspace.documents.get(uri) else { return };
-        let found = guarded(|| Ok(self.workspace.view(document, |view| findings::of(view, document))?));
-        let findings = found.unwrap_or_else(|Refusal(_, reason)| findings::unjudged(document, &reason));
-        self.publish(uri, Some(findings), was_edited);
-    }
-
     /// An edit is always answered, even if its findings are the same as before.
     fn publish(&mut self, uri: &str, findings: Option<Findings>, was_edited: bool) {
         let mut files = self.board.update(uri, findings);
@@ -269,6 +263,37 @@ impl Server {
             };
             self.notify("textDocument/publishDiagnostics", params);
         }
+    }
+}
+
+/// Takes the first of the `waiting` documents, with those that one run can judge along with it.
+fn take_batch<'w>(waiting: &mut BTreeSet<String>, workspace: &'w Workspace) -> Vec<&'w Document> {
+    let Some(first) = waiting.pop_first().and_then(|uri| workspace.documents.get(&uri)) else {
+        return Vec::new();
+    };
+    let mut batch = vec![first];
+    if findings::can_share_a_run(first) {
+        let others = waiting.iter().filter_map(|uri| workspace.documents.get(uri));
+        batch.extend(
+            others.filter(|other| {
+                other.path.parent() == first.path.parent() && findings::can_share_a_run(other)
+            }),
+        );
+    }
+    for document in &batch {
+        waiting.remove(&document.uri);
+    }
+    batch
+}
+
+/// The findings of each document, with its URI.
+fn judge(workspace: &Workspace, batch: &[&Document]) -> Vec<(String, Findings)> {
+    let Some(first) = batch.first() else { return Vec::new() };
+    match guarded(|| Ok(workspace.view(first, |view| findings::of(view, batch))?)) {
+        Ok(found) => batch.iter().map(|document| document.uri.clone()).zip(found).collect(),
+        // What stops the run for one document must not cost the others their findings.
+        Err(_) if batch.len() > 1 => batch.chunks(1).flat_map(|alone| judge(workspace, alone)).collect(),
+        Err(Refusal(_, reason)) => vec![(first.uri.clone(), findings::unjudged(first, &reason))],
     }
 }
 

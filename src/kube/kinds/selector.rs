@@ -23,8 +23,13 @@ pub struct Term {
 
 impl Term {
     pub fn matches(&self, labels: &StringMap) -> bool {
-        let is_wanted = |own: &String| self.values.is_empty() || self.values.iter().any(|value| value == own);
-        labels.get(self.key.as_str()).is_some_and(is_wanted) != self.is_negated
+        self.accepts(labels.get(self.key.as_str()).map(String::as_str))
+    }
+
+    /// Whether it holds for an object with this value under its key.
+    pub fn accepts(&self, own: Option<&str>) -> bool {
+        let is_wanted = |own: &str| self.values.is_empty() || self.values.iter().any(|value| value == own);
+        own.is_some_and(is_wanted) != self.is_negated
     }
 
     /// The key and the value, if only one label satisfies it.

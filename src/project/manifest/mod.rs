@@ -5,12 +5,12 @@ pub mod sniff;
 mod unfinished;
 
 pub use judge::{FormerIdentity, History, Judging, judge};
-pub use unfinished::{is_placeholder, skip_reason};
+pub use unfinished::skip_reason;
 
 use crate::kube::decode::NOT_A_SERVICE;
 use crate::spec::{self, Spec};
 use crate::text::yaml::{self, Dialect, Document, Entry, Node, Value};
-use crate::text::{Diagnostic, Help, Remedy, Source, Span, nearest, quoted};
+use crate::text::{Diagnostic, Help, Remedy, Source, Span, nearest, placeholder, quoted};
 
 /// Why a Service in a file, or something that one is matched with, was not checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +18,7 @@ pub enum SkipReason {
     Template,
     Patch,
     Encrypted,
-    /// A route or a workload does not parse. That is an error only in a Service.
+    /// A route or a workload does not parse. `check` reports that, and the other commands carry on.
     Malformed,
     TooLarge,
     /// It reads like a spec, and a walk takes a spec by its name.
@@ -51,7 +51,11 @@ pub struct Contents {
     pub specs: Vec<Spec>,
     /// Each document that is no spec, with lists taken apart.
     pub objects: Vec<Node>,
+    /// Of a template, the objects as far as they go before its first line of logic.
+    pub template_starts: Vec<Node>,
     pub diagnostics: Vec<Diagnostic>,
+    /// Why the routes, workloads and other related objects that were skipped do not parse.
+    pub malformed: Vec<Diagnostic>,
     pub skip_reason: Option<SkipReason>,
 }
 
@@ -69,9 +73,12 @@ pub fn read(source: &Source, reading: Reading) -> Contents {
         contents.specs.extend(specs.filter_map(|document| {
             Some(Spec::new(document.root?, document.diagnostics).with_replaced(&document.replaced))
         }));
-    } else if !reading.is_final && !is_likely_spec && unfinished::has_template_logic(&source.text, &documents)
+    } else if !reading.is_final
+        && !is_likely_spec
+        && placeholder::has_template_logic(&source.text, &documents)
     {
-        return Contents { skip_reason: Some(SkipReason::Template), ..contents };
+        let template_starts = unfinished::before_template_logic(source);
+        return Contents { skip_reason: Some(SkipReason::Template), template_starts, ..contents };
     }
 
     let (mut objects, mut applied) = (Vec::new(), Vec::new());
@@ -89,7 +96,7 @@ pub fn read(source: &Source, reading: Reading) -> Contents {
         if is_broken
             && !reading.is_final
             && !is_broken_spec
-            && unfinished::breaks_on_placeholder(source, document)
+            && placeholder::breaks_on_placeholder(source, document)
         {
             objects.truncate(first);
             if is_ours || is_broken_related {
@@ -99,6 +106,9 @@ pub fn read(source: &Source, reading: Reading) -> Contents {
             contents.diagnostics.extend(document.diagnostics.iter().cloned());
         } else if is_broken_related && document.root.is_none() {
             contents.skip_reason.get_or_insert(SkipReason::Malformed);
+            if sniff::is_related_text(text) {
+                contents.malformed.extend(document.diagnostics.iter().cloned());
+            }
         }
         if is_ours && !is_broken {
             applied.push(with_blanks(&documents, index, source));

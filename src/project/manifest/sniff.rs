@@ -73,7 +73,8 @@ pub fn mentions_service(text: &str) -> bool {
 
 /// Whether it has nothing but blank lines, comments and document markers.
 pub fn is_blank(text: &str) -> bool {
-    text.lines().map(str::trim).all(|line| line.is_empty() || line == "---" || line.starts_with('#'))
+    let mut lines = text.lines().map(|line| line.split_once('#').map_or(line, |(before, _)| before).trim());
+    lines.all(|line| matches!(line, "" | "---" | "..."))
 }
 
 /// Whether it may hold something that a Service is matched with.
@@ -125,6 +126,18 @@ pub fn is_service_text(text: &str) -> bool {
         && top_level(text, &versions)
             .or_else(|| Some(values_of(text, &versions).next()?.0))
             .is_none_or(is_builtin_version)
+}
+
+/// Whether a document that does not parse is meant as an object that a Service is matched with.
+pub fn is_related_text(text: &str) -> bool {
+    let is_known = match top_level(text, &KIND) {
+        Some(kind) if !kind.ends_with("List") => Kind::is_known(kind),
+        _ => values_of(text, &KIND).any(|(kind, _)| Kind::is_known(kind)),
+    };
+    // A Service that gets this far is Knative's.
+    is_known
+        && top_level(text, &KIND) != Some("Service")
+        && values_of(text, &Finder::new("apiVersion")).next().is_some()
 }
 
 /// Whether a document that does not parse is meant as a spec.

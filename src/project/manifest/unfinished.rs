@@ -2,50 +2,16 @@
 
 use super::SkipReason;
 use crate::kube::{Field, FieldProblem};
-use crate::text::Source;
-use crate::text::yaml::{Document, Node, TEMPLATE_UNQUOTED, Value, YAML_SYNTAX};
+use crate::text::placeholder::{is_placeholder, length_before_logic};
+use crate::text::yaml::{self, Dialect, Node, Value};
+use crate::text::{Diagnostic, Source};
 
-/// Whether text holds `{{ }}`, `$NAME`, `${NAME}`, `$(NAME)`, `<% %>`, `#{ }`, `<path:…>` or `__NAME__`.
-pub fn is_placeholder(text: &str) -> bool {
-    if !text.bytes().any(|byte| matches!(byte, b'{' | b'<' | b'$' | b'_')) {
-        return false;
-    }
-    let is_variable = |after: &str| {
-        after.starts_with(|next: char| next.is_ascii_alphabetic() || matches!(next, '_' | '{' | '('))
-    };
-    let is_token =
-        |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
-    ["{{", "{%", "<%", "#{", "%{", "<path:"].iter().any(|opener| text.contains(opener))
-        || text.split('$').skip(1).any(is_variable)
-        || text
-            .split("__")
-            .collect::<Vec<_>>()
-            .split_last()
-            .is_some_and(|(_, parts)| parts.iter().skip(1).any(|name| is_token(name)))
-}
-
-/// Whether a template engine decides the file's very structure: Helm, Jinja, ERB or ytt.
-pub fn has_template_logic(text: &str, documents: &[Document]) -> bool {
-    let is_broken = || {
-        documents.iter().flat_map(|document| &document.diagnostics).any(|diagnostic| diagnostic.is_error())
-    };
-    let starts_a_line = |openers: &[&str]| {
-        text.lines().any(|line| openers.iter().any(|opener| line.trim_start().starts_with(opener)))
-    };
-    // ytt writes its logic in comments, so its templates parse.
-    memchr::memmem::find(text.as_bytes(), b"#@")
-        .is_some_and(|_| text.contains("#@ ") || starts_a_line(&["#@"]))
-        || (is_broken() && starts_a_line(&["{{", "{%", "<%", "%{", "${"]))
-}
-
-/// Whether a placeholder is what keeps a document from parsing.
-pub fn breaks_on_placeholder(source: &Source, document: &Document) -> bool {
-    let mut errors = document.diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
-    errors.any(|diagnostic| {
-        let line = &source.text[source.line_at(source.range(diagnostic.span).start).1];
-        *diagnostic.problem.rule == TEMPLATE_UNQUOTED
-            || (*diagnostic.problem.rule == YAML_SYNTAX && is_placeholder(line))
-    })
+/// The documents of a template that parse when it is cut at its first line of logic.
+pub fn before_template_logic(source: &Source) -> Vec<Node> {
+    let length = length_before_logic(&source.text);
+    let documents = yaml::parse(&source.first_bytes(length), Dialect::Kubectl).into_iter();
+    let sound = documents.filter(|document| !document.diagnostics.iter().any(Diagnostic::is_error));
+    sound.filter_map(|document| document.root).filter(|root| skip_reason(root).is_none()).collect()
 }
 
 fn any_node(node: &Node, test: &impl Fn(&Node) -> bool) -> bool {

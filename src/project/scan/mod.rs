@@ -74,19 +74,8 @@ pub struct Scan {
 impl Run<'_> {
     pub(super) fn scan(&self, inputs: &[Input], purpose: Purpose) -> Result<Scan, Error> {
         let scanner = Scanner::new(self, purpose);
-        let mut scanned: Vec<Scanned> = parallel::map(inputs, |input| scanner.scan(input, false))
-            .into_iter()
-            .collect::<Result<_, _>>()?;
-        let has_services = |one: &Scanned| matches!(one, Scanned::File(file) if !file.objects.services.is_empty() || !file.specs.is_empty());
-        if matches!(purpose, Purpose::Compare | Purpose::Review) || scanned.iter().any(has_services) {
-            let (related, slots): (Vec<&Input>, Vec<&mut Scanned>) =
-                inputs.iter().zip(&mut scanned).filter(|(_, one)| matches!(one, Scanned::Related)).unzip();
-            for (slot, parsed) in
-                slots.into_iter().zip(parallel::map(&related, |input| scanner.scan(input, true)))
-            {
-                *slot = parsed?;
-            }
-        }
+        let scanned: Vec<Scanned> =
+            parallel::map(inputs, |input| scanner.scan(input)).into_iter().collect::<Result<_, _>>()?;
         let mut scan = Scan::default();
         scan.inventory.unseen = scanner.into_unseen();
         let mut others = Vec::new();
@@ -101,7 +90,7 @@ impl Run<'_> {
                     others.push(&input.path);
                     scan.other_named.push(input.path.clone());
                 }
-                Scanned::Related | Scanned::Other => others.push(&input.path),
+                Scanned::Other => others.push(&input.path),
             }
         }
         scan.set_included_aside(self.files, purpose);

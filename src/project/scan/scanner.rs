@@ -1,30 +1,42 @@
 //! Decides what one file is, and parses it if it holds something of interest.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::File;
+use crate::kube::workload::Workload;
 use crate::project::discover::Input;
 use crate::project::generated::stamp;
 use crate::project::includes::Includes;
 use crate::project::manifest::{self, Judging, Reading, SkipReason, sniff};
 use crate::project::{Error, Purpose, Run};
 use crate::spec::Spec;
-use crate::text::declare_rules;
-use crate::text::files::{FileText, Unreadable};
+use crate::text::files::{FileText, STDIN, Unreadable};
+use crate::text::{Diagnostic, Severity, Source, declare_rules};
 
 declare_rules! {
     /// Standard input is empty.
     ///
-    /// Most often the command before the pipe failed or found nothing, so nothing was checked. Mend that
-    /// command, and run the pipe under `set -o pipefail` so that its failure fails the whole line.
-    EMPTY_INPUT = Advice("empty-input");
+    /// Most often the command before the pipe failed, so this is an error, as it is in kubectl. Mend that command.
+    /// Where no input is right, as for a chart that may give nothing, pass `--ignore empty-input`.
+    EMPTY_INPUT = Broken("empty-input");
+}
+
+impl Run<'_> {
+    /// The error for a `source` that was read from `path`, if that is standard input and holds nothing.
+    pub(in crate::project) fn empty_input(&self, path: &Path, source: &Source) -> Option<Diagnostic> {
+        if path != Path::new(STDIN) || !sniff::is_blank(&source.text) {
+            return None;
+        }
+        let problem = EMPTY_INPUT
+            .says("standard input is empty", "check the command before the pipe, which may have failed");
+        let is_shown = self.policy_at(path).shows(&problem);
+        is_shown.then(|| problem.with_severity(Severity::Error).at(source.span(0..0)))
+    }
 }
 
 pub enum Scanned {
     File(Box<File>),
-    /// It holds no Service, so it is worth parsing only if there is one to match it with.
-    Related,
     Skipped(SkipReason),
     Other,
 }
@@ -46,7 +58,7 @@ impl<'a> Scanner<'a> {
         self.unseen.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn scan(&self, input: &Input, wants_related: bool) -> Result<Scanned, Error> {
+    pub fn scan(&self, input: &Input) -> Result<Scanned, Error> {
         let file = self.run.files.text(&input.path).map_err(|error| Error::io("read", &input.path, error))?;
         if self.purpose == Purpose::Render {
             return Ok(self.specs_only(input, file));
@@ -67,10 +79,11 @@ impl<'a> Scanner<'a> {
         Ok(match () {
             _ if is_too_large && !input.is_named() => Scanned::Skipped(SkipReason::TooLarge),
             _ if is_too_large || is_final || reading.may_be_spec => self.parse(input, file, reading),
-            _ if wants_related || text.starts_with(stamp::MARK) => self.parse(input, file, reading),
+            _ if text.starts_with(stamp::MARK) => self.parse(input, file, reading),
             _ if input.is_kustomization() => Scanned::Other,
-            _ if sniff::mentions_service(text) => self.parse(input, file, reading),
-            _ if sniff::mentions_related_kind(text) => Scanned::Related,
+            _ if sniff::mentions_service(text) || sniff::mentions_related_kind(text) => {
+                self.parse(input, file, reading)
+            }
             _ => Scanned::Other,
         })
     }
@@ -107,17 +120,21 @@ impl<'a> Scanner<'a> {
             is_final: reading.is_final,
             ..File::empty(input, source)
         };
+        if self.purpose == Purpose::Check {
+            file.objects.workloads.extend(contents.template_starts.iter().filter_map(Workload::read_start));
+            if !contents.malformed.is_empty() {
+                file.diagnostics.extend(contents.malformed);
+                file.skip_reason.take_if(|reason| *reason == SkipReason::Malformed);
+            }
+        }
         let has_ours =
             !(file.specs.is_empty() && file.objects.services.is_empty() && file.diagnostics.is_empty());
         let matters = has_ours || reading.is_final || is_too_large;
         if matters && let Some(unreadable) = unreadable {
             file.set_aside();
             file.diagnostics.push(unreadable);
-        } else if input.is_stdin() && sniff::is_blank(&file.source.text) {
-            let help =
-                "if a command feeds it, that one may have failed: run the pipe under `set -o pipefail`";
-            file.diagnostics
-                .push(EMPTY_INPUT.says("standard input is empty", help).at(file.source.span(0..0)));
+        } else {
+            file.diagnostics.extend(self.run.empty_input(&input.path, &file.source));
         }
         if matters || file.is_generated || file.skip_reason.is_some() || !file.objects.is_empty() {
             Scanned::File(Box::new(file))

@@ -73,6 +73,7 @@ impl<'a> Inquiry<'_, 'a> {
         let is_found = link.is_partial || (!link.services.is_empty() && !link.is_distant);
         if is_found
             || !link.referrer.member.is_complete
+            || link.referrer.member.objects.has_uncertain_service
             || link.referrer.is_uncertain()
             || (self.relations.is_placeholder)(link.namespace())
         {

@@ -230,7 +230,7 @@ fn check_shared(relations: &Relations, service: PlacedService) -> Option<InBuild
             workload.name != meant.name
                 && workload.program != meant.program
                 && may_be_same_namespace(&workload.namespace, &meant.namespace)
-                && !workload.mentioned_numbers.contains(&number)
+                && !workload.listening.mentions(number)
                 && workload.ports.iter().all(|declared| declared.number != Some(number))
         })?;
         Some((number, meant, stranger))

@@ -4,8 +4,9 @@ use indexmap::IndexSet;
 
 use super::{InBuild, PlacedService, PlacedWorkload, Relations};
 use crate::kube::kinds::{self, Usage};
+use crate::kube::listening::{MainPort, names_side_port};
 use crate::kube::workload::ContainerPort;
-use crate::kube::{Field, IntOrString, PortView, ServicePort, ServiceView, text};
+use crate::kube::{Field, IntOrString, PortView, Protocol, Service, ServicePort, ServiceView, text};
 use crate::rules::nearby::{Mark, Placed};
 use crate::text::{Help, Problem, count, declare_rules, one_of, quoted};
 
@@ -18,9 +19,13 @@ declare_rules! {
 
     /// No selected container declares the Service's target port.
     ///
-    /// Most often `targetPort` was forgotten, and so is the same as `port`. Target a port that the container
-    /// declares. If it does listen on this one, add it to the container's `ports`. A port that the container's
-    /// command or environment mentions is not reported.
+    /// Often `targetPort` was forgotten, and so is the same as `port`. Target the port that the container listens
+    /// on, or add this one to its `ports`.
+    ///
+    /// A port need not be declared, so this is only `advice` without evidence that nothing listens there. It is
+    /// `broken` if the container has the port only for UDP or SCTP, or if `PORT`, `--port` or a probe shows that
+    /// it serves on one other port, which no Service reaches, and it reads no ConfigMap that could add another.
+    /// A port that the pod's commands, environment, probes or annotations mention is not reported.
     TARGET_PORT_UNDECLARED = Broken("target-port-undeclared");
 
     /// A StatefulSet's governing Service is not headless.
@@ -35,11 +40,13 @@ declare_rules! {
     PER_POD_COUNT = Broken("per-pod-count");
 }
 
+/// Each Service of a workload is held against all the others, so past this many nothing is claimed.
+const SERVICES_COMPARED: usize = 16;
+
 pub(super) fn check(relations: &Relations) -> Vec<InBuild> {
     relations.each_service(|service| {
         let selected = relations.known_workloads(service);
         let mut diagnostics = check_targets(relations, service, selected);
-        diagnostics.extend(check_port_variable(relations, service, selected));
         diagnostics.extend(check_headless(service, selected));
         diagnostics.extend(check_pod_count(relations, service));
         diagnostics
@@ -51,24 +58,46 @@ fn check_targets(relations: &Relations, service: PlacedService, selected: &[Plac
     if selected.iter().any(|workload| relations.has_open_ports(workload.object)) {
         return Vec::new();
     }
-    let check = |(index, port): (usize, &ServicePort)| {
-        let target = port.target();
-        if selected.iter().any(|workload| workload.object.declares(&target, port.protocol()).is_some())
-            || relations.is_open(service.object, &Field::port(index))
-        {
-            return None;
-        }
-        let problem = match target {
+    let own = &service.object.service;
+    let is_undeclared = |(index, port): &(usize, &ServicePort)| {
+        !selected.iter().any(|workload| workload.object.declares(&port.target(), port.protocol()).is_some())
+            && !relations.is_open(service.object, &Field::port(*index))
+    };
+    let undeclared = Vec::from_iter(own.ports().iter().enumerate().filter(is_undeclared));
+    if undeclared.is_empty() {
+        return Vec::new();
+    }
+    let declared_at = first.ports.first().map_or(first.name_span, |declared| declared.span);
+    let spare = SparePorts::of(own, selected);
+    let check = |&(index, port): &(usize, &ServicePort)| {
+        let report = |problem| InBuild::on_service(service, Field::port(index).child("targetPort"), problem);
+        let problem = match port.target() {
             IntOrString::String(name) => unknown_name(&name, port, selected),
             // Clients of a headless Service dial the pods themselves, so its ports are often a formality.
-            IntOrString::Int(_) if service.object.service.is_headless() => return None,
-            IntOrString::Int(number) => undeclared_number(number, port, selected)?,
+            IntOrString::Int(number) if own.is_headless() || number <= 0 => return None,
+            IntOrString::Int(number) => {
+                // Of several ports that miss, nothing shows which one is meant for the main port.
+                if undeclared.len() == 1
+                    && !names_side_port(own.name())
+                    && !names_side_port(text(&port.name))
+                    && let Some(main) = missed_main_port(relations, number, selected)
+                {
+                    let message = format!(
+                        "the target port is {number}, and {} {} {}",
+                        first.title(),
+                        main.evidence,
+                        main.number
+                    );
+                    let help = format!("target `{}`, or declare this port on the container", main.number);
+                    let problem = TARGET_PORT_UNDECLARED.says(message, help);
+                    return Some(report(problem).beside(main.span, "where it listens"));
+                }
+                spare.undeclared(number, port.protocol(), selected)?
+            }
         };
-        let span = first.ports.first().map_or(first.name_span, |declared| declared.span);
-        let reported = InBuild::on_service(service, Field::port(index).child("targetPort"), problem);
-        Some(reported.beside(span, format!("the ports of {}", first.title())))
+        Some(report(problem).beside(declared_at, format!("the ports of {}", first.title())))
     };
-    service.object.service.ports().iter().enumerate().filter_map(check).collect()
+    undeclared.iter().filter_map(check).collect()
 }
 
 fn declared<'a>(selected: &'a [PlacedWorkload]) -> impl Iterator<Item = &'a ContainerPort> + Clone {
@@ -87,48 +116,77 @@ fn unknown_name(name: &str, port: &ServicePort, selected: &[PlacedWorkload]) -> 
     TARGET_PORT_UNKNOWN.says(message, help)
 }
 
-fn undeclared_number(number: i32, port: &ServicePort, selected: &[PlacedWorkload]) -> Option<Problem> {
-    let may_listen = |workload: &PlacedWorkload| {
-        workload.object.ports.is_empty() || workload.object.mentioned_numbers.contains(&number)
+/// The port on which all the workloads are shown to serve, if no Service leads there and nothing suggests that they
+/// also listen on `target`.
+fn missed_main_port(relations: &Relations, target: i32, selected: &[PlacedWorkload]) -> Option<MainPort> {
+    let main = selected.first()?.object.listening.main_port?;
+    let misses = |workload: &PlacedWorkload| {
+        let listening = &workload.object.listening;
+        let leads_there = |port: &ServicePort| match port.target() {
+            IntOrString::Int(number) => number == main.number,
+            name => workload
+                .object
+                .declares(&name, port.protocol())
+                .is_some_and(|own| own.number == Some(main.number)),
+        };
+        let services = &relations.selectors[workload.number];
+        let mut ports =
+            services.iter().flat_map(|&service| relations.links.services.all[service].object.service.ports());
+        listening.main_port.is_some_and(|own| own.number == main.number)
+            && !listening.has_unseen_settings
+            && !listening.mentions(target)
+            && services.len() <= SERVICES_COMPARED
+            && !ports.any(leads_there)
     };
-    let has_other_protocol = declared(selected).any(|own| own.number == Some(number));
-    if number <= 0 || (selected.iter().any(may_listen) && !has_other_protocol) {
-        return None;
-    }
-    let spelt = |own: &ContainerPort| format!("{}/{}", own.number.unwrap_or_default(), own.protocol);
-    let ports: IndexSet<String> = declared(selected).take(100).map(spelt).collect();
-    let help =
-        format!("target {}, or declare this port on the container", one_of(ports.iter().map(String::as_str)));
-    let message = format!("no selected container declares the target port {number}/{}", port.protocol());
-    Some(TARGET_PORT_UNDECLARED.says(message, help))
+    selected.iter().all(misses).then_some(main)
 }
 
-/// A container that declares no ports may still say where it listens. Its only Service should have that port.
-fn check_port_variable(
-    relations: &Relations,
-    service: PlacedService,
-    selected: &[PlacedWorkload],
-) -> Option<InBuild> {
-    let own = &service.object.service;
-    let ([workload], [port]) = (selected, own.ports()) else { return None };
-    let (listened, span) = workload.object.port_variable?;
-    let IntOrString::Int(target) = port.target() else { return None };
-    let is_for_metrics = own.name().contains("metrics") || text(&port.name).contains("metrics");
-    if workload.object.mentioned_numbers.contains(&target)
-        || relations.selectors[workload.number].len() > 1
-        || is_for_metrics
-        || own.is_headless()
-        || relations.is_open(service.object, &Field::port(0))
-    {
-        return None;
+/// The declared ports that a Service does not target: what one of its other targets may be a slip for.
+struct SparePorts(IndexSet<(i32, Protocol)>);
+
+impl SparePorts {
+    fn of(service: &Service, selected: &[PlacedWorkload]) -> Self {
+        let key = |own: &ContainerPort| (own.number.unwrap_or_default(), own.protocol);
+        let reached: IndexSet<_> = selected
+            .iter()
+            .flat_map(|workload| {
+                service
+                    .ports()
+                    .iter()
+                    .filter_map(|port| workload.object.declares(&port.target(), port.protocol()))
+            })
+            .map(key)
+            .collect();
+        Self(declared(selected).map(key).filter(|port| !reached.contains(port)).collect())
     }
-    let message = format!(
-        "the target port is {target}, and {} is told to listen on {listened}",
-        workload.object.title()
-    );
-    let problem = TARGET_PORT_UNDECLARED
-        .says(message, format!("target `{listened}`, or declare this port on the container"));
-    Some(InBuild::on_service(service, Field::port(0).child("targetPort"), problem).beside(span, "its `PORT`"))
+
+    fn undeclared(&self, number: i32, protocol: Protocol, selected: &[PlacedWorkload]) -> Option<Problem> {
+        let message = format!("no selected container declares the target port {number}/{protocol}");
+        if let Some(other) = Protocol::ALL.into_iter().find(|&other| self.0.contains(&(number, other))) {
+            let help = format!("target `{number}/{other}`, or declare this port on the container");
+            let problem = TARGET_PORT_UNDECLARED.says(message, help);
+            // TCP is the default, so the container may be the one that leaves out its protocol.
+            return Some(if other == Protocol::Tcp { problem.into_advice() } else { problem });
+        }
+        let may_listen = |workload: &PlacedWorkload| {
+            let listening = &workload.object.listening;
+            workload.object.ports.is_empty()
+                || listening.mentions(number)
+                || (listening.has_unseen_settings && self.0.is_empty())
+        };
+        if selected.iter().any(may_listen) {
+            return None;
+        }
+        let spare =
+            Vec::from_iter(self.0.iter().take(100).map(|(number, protocol)| format!("{number}/{protocol}")));
+        let otherwise = if spare.is_empty() {
+            "remove it from the Service".into()
+        } else {
+            format!("target {}", one_of(spare.iter().map(String::as_str)))
+        };
+        let help = format!("if the container listens on this port, declare it there; if not, {otherwise}");
+        Some(TARGET_PORT_UNDECLARED.says(message, help).into_advice())
+    }
 }
 
 fn check_headless(service: PlacedService, selected: &[PlacedWorkload]) -> Option<InBuild> {

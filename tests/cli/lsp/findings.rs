@@ -153,3 +153,21 @@ fn real_repositories_get_the_findings_of_the_hook() {
     }
     assert!(found >= 10, "{found}");
 }
+
+#[test]
+fn open_files_of_one_folder_each_keep_their_own_findings_after_an_edit() {
+    let service = |name: &str| {
+        format!(
+            "apiVersion: v1\nkind: Service\nmetadata: {{name: {name}}}\nspec: {{selector: {{app: web}}, ports: [{{port: 80, targetPort: {name}}}]}}\n"
+        )
+    };
+    let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: web, labels: {app: web}}\n\
+        spec: {containers: [{ports: [{name: one, containerPort: 8080}]}]}\n";
+    let (_scratch, mut editor) = session(&[("pod.yaml", pod)]);
+    editor.open("pod.yaml", pod);
+    assert!(editor.open("one.yaml", &service("one")).is_empty());
+    assert_eq!(editor.open("two.yaml", &service("two")).len(), 1);
+    editor.edit("pod.yaml", Value::Null, &pod.replace("one", "two"));
+    assert_eq!(brief(&editor.next_findings("one.yaml", None)), ["target-port-unknown:4"]);
+    assert!(editor.next_findings("two.yaml", None).is_empty());
+}

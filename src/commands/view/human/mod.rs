@@ -4,26 +4,21 @@ mod excerpt;
 
 use miette::{GraphicalReportHandler, GraphicalTheme, MietteDiagnostic, Report};
 
-use crate::text::{Diagnostic, Sources, count, limits, printable};
+use crate::text::{Diagnostic, Group, Sources, count, limits, printable};
 use excerpt::{Excerpts, Mark};
 
 /// Characters of a Service's name that a label shows. A name that is far too long is a mistake to report too.
 const NAME_SHOWN: usize = 200;
 
 pub fn show(diagnostics: &[Diagnostic], sources: &Sources, color: bool) -> String {
-    // Past the limit, errors go first: they are why the run fails.
-    let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
-    let mut errors_left = limits::DIAGNOSTICS_SHOWN;
-    let mut warnings_left = limits::DIAGNOSTICS_SHOWN.saturating_sub(errors);
-    let mut text = String::new();
-    for diagnostic in diagnostics {
-        let left = if diagnostic.is_error() { &mut errors_left } else { &mut warnings_left };
-        if *left > 0 {
-            *left -= 1;
-            text += &one(diagnostic, sources, color);
-            text.push('\n');
-        }
+    let mut shown = Vec::from_iter(diagnostics);
+    if shown.len() > limits::DIAGNOSTICS_SHOWN {
+        // What is cut must matter least: errors go first, then denied warnings, and advice goes last.
+        shown.sort_by_key(|one| (!one.is_error(), !one.fails(), one.problem.group() == Some(Group::Advice)));
+        shown.truncate(limits::DIAGNOSTICS_SHOWN);
     }
+    let mut text: String =
+        shown.into_iter().map(|diagnostic| one(diagnostic, sources, color) + "\n").collect();
     let hidden = diagnostics.len().saturating_sub(limits::DIAGNOSTICS_SHOWN);
     if hidden > 0 {
         text += &format!(
