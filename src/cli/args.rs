@@ -93,7 +93,7 @@ pub struct RenderArgs {
     /// With -w or -k: write nothing, show the difference, and exit 1 if there is one
     #[arg(long, requires = "destination")]
     pub check: bool,
-    /// With -w or -k: also overwrite files that render did not write
+    /// With -w or -k: also replace files that were edited, or that this command did not write
     #[arg(long, requires = "destination")]
     pub force: bool,
     /// Also check that node ports and addresses are free in this saved `kubectl get services -A -o yaml`
@@ -139,7 +139,7 @@ pub struct RuleArgs {
     /// Silence a warning; repeat it or use commas for several
     #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = |code: &str| CATALOG.find_warning(code))]
     pub ignore: Vec<&'static Rule>,
-    /// The Kubernetes version whose rules apply, 1.30 to 1.36 [default: 1.34]
+    /// The Kubernetes version whose rules apply, 1.30 or later [default: 1.34]
     #[arg(long, value_name = "VERSION", value_parser = Version::parse)]
     pub kube_version: Option<Version>,
     /// The cluster's range of node ports [default: 30000-32767]
@@ -182,6 +182,9 @@ pub struct CheckArgs {
     /// Treat the paths as the files that a commit changes, and check whatever they affect
     #[arg(long)]
     pub changed: bool,
+    /// As --changed, and also fail on a broken or exposed warning that HEAD does not have
+    #[arg(long)]
+    pub hook: bool,
     /// Report only findings that are new since this git revision
     #[arg(long, value_name = "REV")]
     pub from: Option<String>,

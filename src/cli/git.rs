@@ -57,6 +57,10 @@ pub fn tree(root: &Path, revision: &str) -> Result<Vec<(PathBuf, Entry)>, Error>
     Ok(output(root, &["ls-tree", "-r", "-l", "-z", id.trim()])?.split('\0').filter_map(entry).collect())
 }
 
+pub fn has_commit(root: &Path) -> bool {
+    output(root, &["rev-parse", "--verify", "HEAD"]).is_ok()
+}
+
 /// The files in the index, by absolute path, each with whether a sparse checkout leaves it out.
 pub fn index(root: &Path) -> Result<Vec<(PathBuf, bool)>, Error> {
     let listing = output(root, &["ls-files", "-z", "-t"])?;

@@ -102,12 +102,15 @@ fn render(run: &Run, args: &RenderArgs) -> Result<Answer, Error> {
 }
 
 fn check(mut disk: Disk, sources: &Arc<Sources>, args: &CheckArgs) -> Result<Answer, Error> {
-    let revision =
-        args.from.as_ref().map(|name| Revision::beside(&mut disk, name, &args.paths[0])).transpose()?;
+    let path = &args.paths[0];
+    // Before the first commit, every finding is new.
+    let has_head = || disk.git_root(path).is_some_and(|root| git::has_commit(&root));
+    let name = args.from.as_deref().or_else(|| (args.hook && has_head()).then_some("HEAD"));
+    let revision = name.map(|name| Revision::beside(&mut disk, name, path)).transpose()?;
     let since = revision.as_ref().map(|revision| revision as &dyn Files);
     let scope = check::Scope {
         paths: &args.paths,
-        reading: if args.changed { Paths::Changed } else { Paths::Everything },
+        reading: if args.changed || args.hook { Paths::Changed } else { Paths::Everything },
         together: args.together,
         since,
     };

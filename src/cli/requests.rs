@@ -88,6 +88,8 @@ impl CheckArgs {
     pub fn options(&self) -> Options {
         Options {
             against: self.against.clone(),
+            denies_new: self.hook,
+            shows_old: self.from.is_none(),
             ..self.manifests.over(self.rules.with_specs(&self.env, &self.values))
         }
     }

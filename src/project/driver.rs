@@ -8,12 +8,13 @@ use super::compile::Settings;
 use super::discover::{self, Arrival};
 use super::generated::stamp;
 use super::manifest::SkipReason;
+use super::outputs::Output;
 use super::overlays::graph::{as_listed, folder_of};
 use super::overlays::{Evaluators, FromSpecs, Unlisted, companions};
 use super::scan::{File, Scan};
 use super::selection::{Paths, Selection};
 use super::surroundings::Surroundings;
-use super::{Build, BuildKind, Error, Keep, Project, Purpose, Request, Run, clusters, relations};
+use super::{Build, Error, Keep, Project, Purpose, Request, Run, clusters, relations};
 use crate::kustomize::{Role, is_partial_service};
 use crate::rules::object::Origin;
 use crate::text::Diagnostic;
@@ -40,6 +41,7 @@ impl Run<'_> {
             evaluators: &evaluators,
             surroundings: &surroundings,
             selection,
+            outputs: Vec::new(),
             diagnostics,
         };
 
@@ -51,17 +53,22 @@ impl Run<'_> {
         let mut project =
             self.finish(scan, overlays, request, &settings, std::mem::take(&mut driver.diagnostics));
         if request.purpose == Purpose::Check {
-            project.diagnostics.extend(driver.relations(&project.builds));
+            let relations = driver.relations(&project.builds);
+            let rules = &mut project.inventory.relation_rules;
+            rules.extend(relations.iter().map(|one| one.problem.rule));
+            rules.sort_by_key(|rule| rule.code);
+            rules.dedup();
+            project.diagnostics.extend(relations);
             project.diagnostics.extend(driver.unlisted_files());
         }
         project.diagnostics =
             from_specs.relocate(self, surroundings.root(), &project.builds, project.diagnostics);
         companions::trace(self, surroundings.root(), &project.builds, &mut project.diagnostics);
+        project.inventory.outputs = Output::all(self.files, std::mem::take(&mut driver.outputs));
+        driver.add_builds_of_outputs(&mut project);
         driver.drop_neighbours_own(&mut project);
-        if request.purpose == Purpose::Compare {
-            driver.list_files_of_incomplete_builds(&mut project);
-        }
-        self.discard(driver.selection);
+        let Selection { inputs, graph, .. } = driver.selection;
+        (project.inventory.inputs, project.inventory.graph) = (inputs, graph);
         self.discard(evaluators);
         Ok(project)
     }
@@ -101,6 +108,8 @@ struct Driver<'a> {
     evaluators: &'a Evaluators<'a>,
     surroundings: &'a Surroundings<'a>,
     selection: Selection,
+    /// The generated files that their specs stand for.
+    outputs: Vec<PathBuf>,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -178,14 +187,43 @@ impl Driver<'_> {
                 users_of_output = self.further_users(&outputs);
                 self.count_outputs_as_changed(scan);
             }
+            self.outputs = outputs;
         } else if self.request.purpose != Purpose::Import {
-            scan.set_aside_output_of_its_specs(files);
+            self.set_outputs_aside(scan);
         }
         let unspoken_for = stamped(scan);
         later.retain(|folder| unspoken_for.contains(&files.absolute(folder)));
         builds.extend(run.build_tops(self.evaluators, &[later, users_of_output].concat(), &unlisted));
         builds.sort_by(|a, b| a.path().cmp(b.path()));
         builds
+    }
+
+    /// A file that was generated with values that are lost speaks for itself.
+    fn set_outputs_aside(&mut self, scan: &mut Scan) {
+        let files = self.run.files;
+        let generated = Vec::from_iter((0..scan.files.len()).filter(|&at| scan.files[at].is_generated));
+        for &at in &generated {
+            let file = &mut scan.files[at];
+            file.is_generated = !Output::has_lost_values(files, &file.path, &file.source.text);
+        }
+        let (followed, lost): (Vec<usize>, Vec<usize>) =
+            generated.into_iter().partition(|&at| scan.files[at].is_generated);
+        scan.set_aside_output_of_its_specs(files);
+        lost.into_iter().for_each(|at| scan.files[at].is_generated = true);
+        let aside = followed.into_iter().map(|at| &scan.files[at]).filter(|file| !file.is_generated);
+        self.outputs = aside.map(|file| file.path.clone()).collect();
+    }
+
+    /// A spec stands for its output only with the same values.
+    fn add_builds_of_outputs(&self, project: &mut Project) {
+        let neighbours = self.selection.inputs.iter().filter(|input| input.arrival == Arrival::Neighbour);
+        let neighbours: HashSet<&PathBuf> = neighbours.map(|input| &input.path).collect();
+        for position in 0..project.inventory.outputs.len() {
+            let output = &project.inventory.outputs[position];
+            if output.has_own_values(self.run) && !neighbours.contains(&output.path) {
+                self.run.add_builds_of_output(project, position);
+            }
+        }
     }
 
     /// Verifying has shown which neighbours were generated from a changed file.
@@ -316,34 +354,7 @@ impl Driver<'_> {
         project.diagnostics.retain(|one| {
             !is_in_neighbour(one.span) || one.other.as_ref().is_some_and(|(span, _)| !is_in_neighbour(*span))
         });
-    }
-
-    /// What an incomplete build makes of these files is not known in full.
-    fn list_files_of_incomplete_builds(&self, project: &mut Project) {
-        let (files, graph) = (self.run.files, &self.selection.graph);
-        for build in project.builds.iter().filter(|build| build.kind == BuildKind::Kustomization) {
-            let Some(evaluation) = &build.evaluation else { continue };
-            let gap_files: HashSet<_> =
-                evaluation.gaps.iter().map(|gap| self.run.sources.of(gap.span).whole()).collect();
-            for input in &evaluation.inputs {
-                let is_affected = input.role != Role::Resource
-                    || !evaluation.unjudged_services.is_empty()
-                    || gap_files.contains(&input.source.whole());
-                if super::manifest::sniff::mentions_helm_release(&input.source.text) {
-                    project.inventory.add_unseen(input.path.to_path_buf(), "Helm release");
-                } else if !build.is_complete && is_affected {
-                    project.inventory.add_unseen(input.path.to_path_buf(), "part of an incomplete build");
-                }
-            }
-            if !build.is_complete {
-                let tops = Vec::from_iter(graph.at(&files.absolute(build.path())));
-                let others =
-                    graph.used_by(&tops).filter(|(role, path)| *role == Role::Other && files.is_file(path));
-                for (_, path) in others {
-                    project.inventory.add_unseen(self.run.relative(path), "part of an incomplete build");
-                }
-            }
-        }
+        project.inventory.neighbours = names;
     }
 }
 

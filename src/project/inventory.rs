@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::discover::Input;
 use super::manifest::SkipReason;
+use super::outputs::Output;
+use super::overlays::graph::Graph;
 use crate::spec::Spec;
-use crate::text::{Diagnostic, Source};
+use crate::text::{Diagnostic, Rule, Source};
 
 /// A file that may hold a Service, and was not judged.
 pub struct Skipped {
@@ -29,14 +32,17 @@ pub struct Inventory {
     pub other_files: usize,
     /// For `diff`: files whose effect on Services cannot be known, each with what it is.
     pub unseen: Vec<(PathBuf, &'static str)>,
+    /// The files that the paths stand for, but for those that a build lists.
+    pub(super) inputs: Vec<Input>,
+    pub(super) graph: Graph,
+    /// The generated files and trees that their specs stand for.
+    pub outputs: Vec<Output>,
+    /// The names of the files that were read only for the sake of changed ones.
+    pub neighbours: foldhash::HashSet<String>,
+    /// The rules that found something between objects, which an object of another build may prove wrong.
+    pub relation_rules: Vec<&'static Rule>,
     /// What kustomize handed to `render` as a generator.
     pub resource_list: Option<Arc<Source>>,
     /// The specs that lack the chosen environment, where that is allowed, each with the error that it would be.
     pub without_environment: Vec<(PathBuf, Diagnostic)>,
-}
-
-impl Inventory {
-    pub(super) fn add_unseen(&mut self, path: PathBuf, what: &'static str) {
-        self.unseen.push((path, what));
-    }
 }

@@ -13,6 +13,7 @@ mod inventory;
 pub mod manifest;
 mod options;
 pub mod output;
+mod outputs;
 mod overlays;
 pub mod policy;
 pub mod relations;
@@ -20,6 +21,7 @@ mod scan;
 mod selection;
 mod surroundings;
 pub mod traffic;
+pub mod unjudged;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -124,10 +126,13 @@ impl<'f> Run<'f> {
         Self { files, sources, catalog, options, config, ends_process: false }
     }
 
-    /// The same run over other files, such as those of a git revision.
+    /// The same run over the files of a git revision, with the config that they have. That one is past mending, so
+    /// its mistakes are passed over.
     pub fn over<'o>(&self, files: &'o dyn Files) -> Run<'o> {
-        let Run { sources, catalog, options, config, ends_process, .. } = self.clone();
-        Run { files, sources, catalog, options, config, ends_process }
+        let Run { sources, catalog, options, ends_process, .. } = self.clone();
+        let mut config = Config::find(files, &sources, catalog);
+        config.diagnostics.clear();
+        Run { files, sources, catalog, options, config: Arc::new(config), ends_process }
     }
 
     /// Frees `value`, unless the end of the process is about to: node by node, that would only delay it.

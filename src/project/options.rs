@@ -29,6 +29,10 @@ pub struct Options {
     /// For manifests that do not show theirs.
     pub platform: Option<&'static Platform>,
     pub policy: Policy,
+    /// For a hook: a `broken` or `exposed` warning fails unless the revision has it, or the config has a `deny`.
+    pub denies_new: bool,
+    /// The findings that the revision has are shown too.
+    pub shows_old: bool,
     /// Say why each incomplete build is.
     pub verbose: bool,
 }

@@ -81,7 +81,7 @@ impl Run<'_> {
     }
 
     /// An absolute path from the working folder.
-    pub(super) fn relative(&self, path: &Path) -> PathBuf {
+    pub fn relative(&self, path: &Path) -> PathBuf {
         let relative =
             pathdiff::diff_paths(path, self.files.working_folder()).unwrap_or_else(|| path.to_owned());
         if relative.as_os_str().is_empty() { ".".into() } else { relative }
@@ -126,7 +126,11 @@ impl Run<'_> {
             inputs.iter().filter(|input| input.is_kustomization()).map(|input| input.path.clone()),
         );
         let changed = inputs.iter().map(|input| &input.path).chain(&present).chain(&deleted);
-        let changed = Vec::from_iter(changed.map(|path| as_listed(files, path)));
+        let mut changed = Vec::from_iter(changed.map(|path| as_listed(files, path)));
+        let through_links = Vec::from_iter(changed.iter().map(|path| files.resolve(path)));
+        changed.extend(through_links);
+        changed.sort_unstable();
+        changed.dedup();
         surroundings.add_users(self, evaluators, &mut graph, changed.clone());
         let tops = graph.tops_using(files, changed);
 

@@ -3,11 +3,14 @@
 use std::hash::Hash;
 use std::path::PathBuf;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
 
 use super::Scope;
-use crate::project::{Error, Paths, discover};
+use crate::project::{Build, Error, Paths, Run, discover};
+use crate::rules::collisions::Claim;
 use crate::text::Diagnostic;
+use crate::text::diagnostic::BuildName;
 use crate::text::files::{Files, Listing};
 
 /// The paths to check at the revision. A hook names a moved file by its new path alone, so with a new file, those
@@ -25,29 +28,65 @@ pub fn paths_at(revision: &dyn Files, today: &dyn Files, scope: Scope) -> Result
     Ok(paths)
 }
 
-/// What a diagnostic says, wherever its line has moved to.
-fn substance(diagnostic: &Diagnostic) -> (&'static str, Option<String>, String) {
-    (diagnostic.problem.rule.code, diagnostic.context().service.clone(), diagnostic.problem.message.clone())
+/// The findings of one side, none of them merged yet, so that each is about one Service in one build.
+pub struct Findings<'a> {
+    pub run: &'a Run<'a>,
+    pub diagnostics: &'a [Diagnostic],
 }
 
-/// Each old diagnostic accounts for one of today's: first within its build, and then in any, since files move too.
-pub fn only_new(today: Vec<Diagnostic>, old: Vec<Diagnostic>) -> Vec<Diagnostic> {
-    let in_build = |diagnostic: &Diagnostic| {
-        (substance(diagnostic), diagnostic.context().builds.first().map(|build| build.location.clone()))
-    };
-    let (today, old) = without_pairs(today, old, in_build);
-    without_pairs(today, old, substance).0
-}
+/// A build, as both sides know it.
+type Place = (PathBuf, Option<String>);
 
-fn without_pairs<K: Hash + Eq>(
-    mut today: Vec<Diagnostic>,
-    old: Vec<Diagnostic>,
-    key: impl Fn(&Diagnostic) -> K,
-) -> (Vec<Diagnostic>, Vec<Diagnostic>) {
-    let mut unpaired: HashMap<K, Vec<Diagnostic>> = HashMap::default();
-    for diagnostic in old {
-        unpaired.entry(key(&diagnostic)).or_default().push(diagnostic);
+/// What a finding says, wherever its line has moved to.
+type Substance<'d> = (&'static str, Option<&'d str>, &'d str);
+
+impl<'a> Findings<'a> {
+    /// Each finding's substance and build, with its positions: a file that is read twice gives its findings twice.
+    fn distinct(&self) -> Vec<(Substance<'a>, Option<Place>, Vec<usize>)> {
+        let mut all: IndexMap<_, Vec<usize>> = IndexMap::new();
+        for (position, one) in self.diagnostics.iter().enumerate() {
+            let substance =
+                (one.problem.rule.code, one.context().service.as_deref(), one.problem.message.as_str());
+            let build = one.context().builds.first().map(|build| place(self.run, build));
+            all.entry((substance, build, one.span)).or_default().push(position);
+        }
+        all.into_iter().map(|((substance, build, _), positions)| (substance, build, positions)).collect()
     }
-    today.retain(|diagnostic| unpaired.get_mut(&key(diagnostic)).and_then(Vec::pop).is_none());
-    (today, unpaired.into_values().flatten().collect())
+}
+
+fn place(run: &Run, build: &BuildName) -> Place {
+    (run.files.absolute(&build.location), build.environment.clone())
+}
+
+/// For each of today's findings, whether it is new. An old finding accounts for one of today's in its own build, or
+/// in any if its Service has left that build, since files move too. `builds` are today's.
+pub fn are_new(today: &Findings, builds: &[Build], old: &Findings) -> Vec<bool> {
+    let mut in_build: HashMap<_, usize> = HashMap::default();
+    for (substance, build, _) in old.distinct() {
+        *in_build.entry((substance, build)).or_default() += 1;
+    }
+    let mut new = today.distinct();
+    new.retain(|(substance, build, _)| !take(&mut in_build, &(*substance, build.clone())));
+
+    let mut present: HashMap<Place, HashSet<String>> = HashMap::default();
+    for build in builds {
+        let services = build.claims.iter().flatten().map(Claim::id);
+        present.entry(place(today.run, &build.name)).or_default().extend(services);
+    }
+    let mut moved: HashMap<Substance, usize> = HashMap::default();
+    for ((substance, build), number) in in_build {
+        let services = build.and_then(|build| present.get(&build));
+        if !services.is_some_and(|services| substance.1.is_none_or(|service| services.contains(service))) {
+            *moved.entry(substance).or_default() += number;
+        }
+    }
+    new.retain(|(substance, ..)| !take(&mut moved, substance));
+    let mut are_new = vec![false; today.diagnostics.len()];
+    new.into_iter().flat_map(|(.., positions)| positions).for_each(|position| are_new[position] = true);
+    are_new
+}
+
+/// Takes one from the count of `key`, and gives whether there was one.
+fn take<K: Hash + Eq>(counts: &mut HashMap<K, usize>, key: &K) -> bool {
+    counts.get_mut(key).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
 }

@@ -1,9 +1,10 @@
 //! `render check`: all rules over specs, manifests and generated files.
 
-mod baseline;
+pub(super) mod baseline;
+mod repository;
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::commands::Answer;
@@ -11,8 +12,10 @@ use crate::commands::view::{human, machine};
 use crate::project::{
     Build, BuildKind, Choice, Error, Keep, Paths, Project, Purpose, Request, Run, comments,
 };
+use crate::text::diagnostic::arrange;
 use crate::text::files::Files;
-use crate::text::{Diagnostic, count};
+use crate::text::{Diagnostic, Group, count};
+use baseline::Findings;
 
 #[derive(Clone, Copy)]
 pub enum Format {
@@ -31,39 +34,92 @@ pub struct Scope<'a> {
     pub since: Option<&'a dyn Files>,
 }
 
-/// The project without its diagnostics, and those as they are to be shown.
-pub fn judge(run: &Run, scope: Scope) -> Result<(Project, Vec<Diagnostic>), Error> {
-    let choice = Choice::All(run.options.environment.as_deref());
-    let Scope { paths, reading, together, .. } = scope;
-    let mut project = run.project(Request {
-        paths,
-        reading,
-        purpose: Purpose::Check,
-        choice,
-        keep: Keep::ObjectsIfRelated,
-        together,
-    })?;
+impl<'a> Scope<'a> {
+    fn request(self, run: &'a Run) -> Request<'a> {
+        Request {
+            paths: self.paths,
+            reading: self.reading,
+            purpose: Purpose::Check,
+            choice: Choice::All(run.options.environment.as_deref()),
+            keep: Keep::ObjectsIfRelated,
+            together: self.together,
+        }
+    }
+}
+
+/// The project without its diagnostics, and all of those.
+fn find_near(run: &Run, scope: Scope) -> Result<(Project, Vec<Diagnostic>), Error> {
+    let mut project = run.project(scope.request(run))?;
     let mut diagnostics = std::mem::take(&mut project.diagnostics);
     diagnostics.extend(comments::check(run));
-    Ok((project, only_new(run, scope, run.verdict(diagnostics))?))
+    Ok((project, diagnostics))
+}
+
+/// Like [`find_near`], but changed files are also held against the rest of the repository.
+fn find(run: &Run, scope: Scope) -> Result<(Project, Vec<Diagnostic>), Error> {
+    let (project, mut diagnostics) = find_near(run, scope)?;
+    if scope.reading == Paths::Changed {
+        diagnostics = repository::complete(run, scope.request(run), &project, diagnostics)?;
+    }
+    Ok((project, diagnostics))
+}
+
+/// The project without its diagnostics, and those as they are to be shown. For changed files it reads no more than
+/// their builds and folders, so it is quick enough for each keystroke in an editor.
+pub fn judge(run: &Run, scope: Scope) -> Result<(Project, Vec<Diagnostic>), Error> {
+    let (project, diagnostics) = find_near(run, scope)?;
+    Ok((project, run.verdict(diagnostics)))
 }
 
 /// Leaves out the diagnostics that the scope's revision already has.
 pub fn only_new(run: &Run, scope: Scope, diagnostics: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Error> {
-    let Some(revision) = scope.since.filter(|_| !diagnostics.is_empty() && run.config.diagnostics.is_empty())
-    else {
-        return Ok(diagnostics);
+    against_revision(run, scope, &[], diagnostics)
+}
+
+/// Applies what the options say of old findings and of new ones. `builds` are today's.
+fn against_revision(
+    run: &Run,
+    scope: Scope,
+    builds: &[Build],
+    diagnostics: Vec<Diagnostic>,
+) -> Result<Vec<Diagnostic>, Error> {
+    let denies_if_new = |one: &Diagnostic| {
+        let file = run.sources.of(one.span);
+        let place = one.context().builds.first().map_or(Path::new(&file.name), |build| &build.location);
+        run.options.denies_new
+            && matches!(one.problem.group(), Some(Group::Broken | Group::Exposed))
+            && run.config.at(run.files, place).deny.is_none()
     };
-    let mut earlier = Run { sources: Arc::default(), ..run.over(revision) };
-    earlier.options.values.retain(|values| revision.kind(values).is_ok());
-    earlier.options.against = earlier.options.against.filter(|dump| revision.kind(dump).is_ok());
-    let paths = baseline::paths_at(revision, run.files, scope)?;
-    let (_, known) = judge(&earlier, Scope { paths: &paths, since: None, ..scope })?;
-    Ok(baseline::only_new(diagnostics, known))
+    let matters = diagnostics.iter().any(|one| !run.options.shows_old || denies_if_new(one));
+    let are_new = match scope.since.filter(|_| matters && run.config.diagnostics.is_empty()) {
+        Some(revision) => {
+            let mut earlier = Run { sources: Arc::default(), ..run.clone() }.over(revision);
+            earlier.options.values.retain(|values| revision.kind(values).is_ok());
+            earlier.options.against = earlier.options.against.filter(|dump| revision.kind(dump).is_ok());
+            let paths = baseline::paths_at(revision, run.files, scope)?;
+            let known = earlier.unsilenced(find(&earlier, Scope { paths: &paths, ..scope })?.1);
+            let old = Findings { run: &earlier, diagnostics: &known };
+            baseline::are_new(&Findings { run, diagnostics: &diagnostics }, builds, &old)
+        }
+        None => vec![true; diagnostics.len()],
+    };
+    let judged = diagnostics.into_iter().zip(are_new).filter(|(_, is_new)| *is_new || run.options.shows_old);
+    let denied = |(mut one, is_new): (Diagnostic, bool)| {
+        if is_new && denies_if_new(&one) {
+            one.context_mut().is_denied = true;
+        }
+        one
+    };
+    Ok(judged.map(denied).collect())
 }
 
 pub fn run(run: &Run, scope: Scope, format: Format) -> Result<Answer, Error> {
-    let (project, diagnostics) = judge(run, scope)?;
+    let (project, diagnostics) = find(run, scope)?;
+    let diagnostics = if run.sources.is_full() {
+        run.verdict(diagnostics)
+    } else {
+        arrange(against_revision(run, scope, &project.builds, run.unsilenced(diagnostics))?, &run.sources)
+    };
     let fails = diagnostics.iter().any(Diagnostic::fails);
     let (summary, sources) = (summary(run, &project, &diagnostics), &run.sources);
     let (output, mut notes) = match format {
@@ -76,6 +132,16 @@ pub fn run(run: &Run, scope: Scope, format: Format) -> Result<Answer, Error> {
     };
     notes.splice(..0, super::why_incomplete(run, &project));
     notes.extend(super::note_on_denial(&diagnostics));
+    if run.options.denies_new && !diagnostics.iter().any(Diagnostic::is_error) {
+        let denied = diagnostics.iter().filter(|one| one.fails()).map(|one| one.problem.rule.code);
+        let codes = Vec::from_iter(BTreeSet::from_iter(denied));
+        if let Some(first) = codes.first() {
+            let codes = codes.join(", ");
+            notes.push(format!(
+                "help: mend {codes}; if one is meant, write `# render: ignore {first}` on its line"
+            ));
+        }
+    }
     run.discard((project, diagnostics));
     Ok(Answer { output, notes, fails, ..Answer::default() })
 }

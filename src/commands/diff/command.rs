@@ -2,10 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
+
 use super::pairing::{self, Side};
 use super::unjudged::{self, Unjudged};
 use super::view::Review;
-use super::{Action, Method, compare, hazards, traffic, view};
+use super::{Action, Method, compare, hazards, idle, traffic, view};
+use crate::commands::check::baseline::{self, Findings};
 use crate::commands::{Answer, incomplete_builds, why_incomplete};
 use crate::kube::ServiceView;
 use crate::kube::decode::WRONG_TYPE;
@@ -43,29 +46,39 @@ pub fn run(run: &Run, sides: Sides, method: Method, format: Format) -> Result<An
         Sides::Paths { old, new } => two_paths(run, old, new)?,
         Sides::Since { revision, path } => {
             let (old, new) = since(run, revision, path, &mut notes)?;
-            (Side::new(revision, path, old), Side::new(run.files, path, new), false)
+            (old, new, false)
         }
     };
 
+    add_builds_of_outputs(&mut old, &mut new);
+    if !are_clusters {
+        idle::mark(&mut old, &mut new);
+    }
     drop_values_that_one_side_declares(&mut old.project, &mut new.project);
-    let mut diagnostics = errors_that_hide_old(&mut old.project);
-    diagnostics.append(&mut new.project.diagnostics);
+    let mut diagnostics = without_old_warnings(&old, &mut new);
+    diagnostics.splice(..0, errors_that_hide_old(&mut old.project));
     match traffic::follow(run, &mut old, &mut new, are_clusters) {
         Ok(left_out) => notes.extend(left_out),
         Err(too_many) => diagnostics.push(too_many),
     }
     let mut diagnostics = run.verdict(diagnostics);
-    // Warnings about NEW are `check`'s business, unless they are to stop the run.
+    // Warnings about NEW are `check`'s business, unless they are to fail the run.
     diagnostics.retain(Diagnostic::fails);
     let mut answer = Answer::showing(diagnostics).noting_skipped(&new.project);
     answer.notes.splice(..0, notes);
     answer.notes.extend(why_incomplete(run, &new.project));
-    if answer.fails {
+    if answer.diagnostics.iter().any(Diagnostic::is_error) {
         return Ok(answer);
     }
 
     let mut review = Review { incomplete: incomplete_builds(run, &new.project), ..Review::default() };
-    for Unjudged { path, problem } in unjudged::between(&old, &new) {
+    let rest = unjudged::between(&old, &new, are_clusters);
+    review.unread_files = rest.unread_files;
+    let is_idle_with_services = |build: &Build| new.is_idle(build.path()) && build.service_count() > 0;
+    let has_idle_services = new.project.builds.iter().any(is_idle_with_services);
+    let is_live = |side: &Side| side.project.services().any(|object| object.service.is_dump());
+    let is_applied = !is_live(&new);
+    for Unjudged { path, problem } in rest.unjudged {
         let policy = run.policy_at(&path);
         answer.fails |= policy.shows(&problem) && policy.denies(&problem);
         review.unjudged.push(problem);
@@ -74,7 +87,7 @@ pub fn run(run: &Run, sides: Sides, method: Method, format: Format) -> Result<An
         if are_clusters { pairing::whole(&mut old, &mut new) } else { pairing::by_path(&mut old, &mut new) };
     review.names_builds = pairs.len() > 1;
     let all_new = || pairs.iter().flat_map(|pair| &pair.new).map(|member| &member.object.service);
-    let mut is_emptied = all_new().all(ServiceView::is_api_server);
+    let mut is_emptied = !has_idle_services && all_new().all(ServiceView::is_api_server);
     // DNS is shared by all clusters, so a name may move from one pair to another.
     let dns_names = hazards::DnsNames::of(all_new());
     for mut change in pairs.iter().flat_map(|pair| compare(pair, method, &dns_names)) {
@@ -87,17 +100,17 @@ pub fn run(run: &Run, sides: Sides, method: Method, format: Format) -> Result<An
         answer.fails |= !change.converges || change.hazards.iter().any(|hazard| policy.denies(hazard));
         review.changes.push(change);
     }
+    if is_applied {
+        let deleted = review.changes.iter().filter(|change| change.action == Action::Delete);
+        let services = deleted.map(|change| format!("Service {}", change.service));
+        review.left_behind =
+            Vec::from_iter(rest.removed.into_iter().chain(services).collect::<IndexSet<_>>());
+    }
     answer.output = vec![match format {
         Format::Human => view::human(&review),
         Format::Markdown => view::markdown(&review),
         Format::Json => {
-            let unjudged = review
-                .unjudged
-                .iter()
-                .map(|problem| format!("warning[{}]: {}", problem.rule.code, problem.message));
-            answer
-                .notes
-                .extend(unjudged.chain(review.incomplete.iter().map(|sentence| format!("note: {sentence}"))));
+            answer.notes.extend(view::notes_beside_json(&review));
             view::json_lines(&review)
         }
     }];
@@ -124,7 +137,7 @@ fn two_paths<'a>(run: &Run<'a>, old: &'a Path, new: &'a Path) -> Result<(Side<'a
     let side = |root: &'a Path, environment: Option<&str>| {
         let choice = if together { Choice::One(environment) } else { Choice::All(environment) };
         let project = project(run, &[root.to_owned()], Paths::OwnKustomization, choice, together)?;
-        Ok(Side::new(run.files, root, project))
+        Ok(Side::new(run, root, project))
     };
     let old = side(old, old_environment.as_deref().or(environment.as_deref()))?;
     if let Some(name) = old_environment
@@ -150,12 +163,12 @@ fn project(
 }
 
 /// `path` at the revision and now. A side that lacks the path, or the environment, is empty.
-fn since(
-    run: &Run,
-    revision: &dyn Files,
-    path: &Path,
+fn since<'a>(
+    run: &Run<'a>,
+    revision: &'a dyn Files,
+    path: &'a Path,
     notes: &mut Vec<String>,
-) -> Result<(Project, Project), Error> {
+) -> Result<(Side<'a>, Side<'a>), Error> {
     let mut earlier = run.over(revision);
     earlier.options.values.retain(|values| {
         let is_there = revision.kind(values).is_ok();
@@ -186,7 +199,36 @@ fn since(
     let never_had_it =
         new.inventory.without_environment.drain(..).filter(|(spec, _)| !had_it.contains(spec.as_path()));
     new.diagnostics.extend(never_had_it.map(|(_, lacks)| lacks));
-    Ok((old, new))
+    Ok((Side::new(&earlier, path, old), Side::new(run, path, new)))
+}
+
+/// An output that has values of its own on one side is a build on both, or it would seem to come or go.
+fn add_builds_of_outputs<'a>(old: &mut Side<'a>, new: &mut Side<'a>) {
+    let [in_old, in_new] = [&*old, &*new].map(|side| {
+        let built = side.project.inventory.outputs.iter().filter(|output| output.has_own_values(&side.run));
+        foldhash::HashSet::from_iter(built.map(|output| side.inside(&output.path)))
+    });
+    for (side, own, others) in [(old, &in_old, &in_new), (new, &in_new, &in_old)] {
+        for position in 0..side.project.inventory.outputs.len() {
+            let path = side.inside(&side.project.inventory.outputs[position].path);
+            if others.contains(&path) && !own.contains(&path) {
+                side.run.add_builds_of_output(&mut side.project, position);
+            }
+        }
+    }
+}
+
+/// NEW's errors, and those of its warnings that the change brings.
+fn without_old_warnings(old: &Side, new: &mut Side) -> Vec<Diagnostic> {
+    let diagnostics = std::mem::take(&mut new.project.diagnostics);
+    let known = old.run.unsilenced(old.project.diagnostics.clone());
+    let are_new = baseline::are_new(
+        &Findings { run: &new.run, diagnostics: &diagnostics },
+        &new.project.builds,
+        &Findings { run: &old.run, diagnostics: &known },
+    );
+    let kept = diagnostics.into_iter().zip(are_new).filter(|(one, is_new)| *is_new || one.is_error());
+    kept.map(|(one, _)| one).collect()
 }
 
 /// A value may come or go with the change. It is a slip only if no spec on either side declares it.

@@ -72,6 +72,12 @@ declare_rules! {
     /// nothing. Check those before you apply.
     ALL_SERVICES_DELETED = Broken("all-services-deleted");
 
+    /// The change turns a load balancer's node ports off, and the live Service keeps those that it has.
+    ///
+    /// `allocateLoadBalancerNodePorts: false` only stops the API server from choosing new ones. The old ones stay
+    /// open on every node, past the source ranges. Remove them once, after the apply, with the command in the help.
+    NODE_PORTS_KEPT = Advice("node-ports-kept");
+
     /// A port that clients use goes away or changes.
     ///
     /// Clients dial a port's number or node port, and Ingresses and SRV records use its name. Add the new port
@@ -229,6 +235,34 @@ pub fn of_update(update: &Update, cluster: &Cluster, dns_names: &DnsNames) -> Ve
         ));
     }
     hazards
+}
+
+/// `result` is the Service that the cluster is left with.
+pub fn kept_node_ports(sides: &Sides, result: &Service) -> Option<Problem> {
+    if sides.are_dumps || !sides.before.allocates_node_ports() || result.allocates_node_ports() {
+        return None;
+    }
+    let pinned: HashSet<i32> = sides.sent.ports().iter().filter_map(PortView::pinned_node_port).collect();
+    let is_kept = |number: i32| !pinned.contains(&number);
+    let kept = result.ports().iter().enumerate().filter(|(_, port)| port.node_port.is_some_and(is_kept));
+    let (ports, removals): (Vec<String>, Vec<String>) = kept
+        .map(|(index, port)| {
+            let removal = format!(r#"{{"op":"remove","path":"/spec/ports/{index}/nodePort"}}"#);
+            (format!("{}/{}", port.port, port.protocol()), removal)
+        })
+        .unzip();
+    let (patch, mut command) = (format!("[{}]", removals.join(",")), vec!["kubectl", "patch", "service"]);
+    command.push(sides.sent.name());
+    if !sides.sent.namespace().is_empty() {
+        command.extend(["-n", sides.sent.namespace()]);
+    }
+    Some(NODE_PORTS_KEPT.says(
+        format!(
+            "the live Service keeps the node ports that it has for {}, open on every node",
+            listed(ports)?
+        ),
+        format!("after the apply, run `{} --type json -p '{patch}'`", shlex::try_join(command).ok()?),
+    ))
 }
 
 fn lost_addresses(addresses: Vec<String>) -> Option<Problem> {

@@ -9,6 +9,7 @@ mod fields;
 mod goal;
 mod handovers;
 pub(super) mod hazards;
+mod idle;
 mod pairing;
 pub(super) mod routes;
 mod server;
@@ -256,6 +257,7 @@ fn compare_one(
         cluster,
         dns_names,
     ));
+    hazards.extend(result.as_ref().and_then(|result| hazards::kept_node_ports(&sides, result)));
     let change = Change {
         build: Arc::clone(&member.build),
         service: if new.service.namespace().is_empty() && old.service.is_dump() {

@@ -11,35 +11,42 @@ use super::attached::Attached;
 use super::handovers::{self, Giver};
 use super::traffic::{Absent, Context, Followed};
 use crate::kube::{Cluster, ServiceView};
-use crate::project::{Build, BuildKind, Project};
+use crate::project::{Build, BuildKind, Project, Run};
 use crate::rules::holdings::Held;
 use crate::rules::object::ServiceObject;
 use crate::text::diagnostic::BuildName;
-use crate::text::files::{Files, normalized};
+use crate::text::files::normalized;
 
 /// OLD or NEW.
 pub struct Side<'a> {
-    pub files: &'a dyn Files,
+    pub run: Run<'a>,
     /// The path that the user gave for it.
     pub root: &'a Path,
     pub project: Project,
     pub followed: Followed,
+    /// The builds and loose files that only this side has, though no file of theirs has changed: a base that no
+    /// overlay lists any longer, say. Nothing is known to deploy them.
+    pub idle: HashSet<PathBuf>,
 }
 
 impl<'a> Side<'a> {
-    pub fn new(files: &'a dyn Files, root: &'a Path, project: Project) -> Self {
-        Self { files, root, project, followed: Followed::default() }
+    pub fn new(run: &Run<'a>, root: &'a Path, project: Project) -> Self {
+        Self { run: run.clone(), root, project, followed: Followed::default(), idle: HashSet::default() }
     }
 
     /// A path of this side, in a form that the other side's is equal to.
     pub fn inside(&self, path: &Path) -> PathBuf {
-        let [path, root] = [path, self.root].map(|path| self.files.absolute(path));
+        let [path, root] = [path, self.root].map(|path| self.run.files.absolute(path));
         pathdiff::diff_paths(&path, root).unwrap_or(path)
     }
 
     /// The reverse of [`Side::inside`].
     pub fn path_of(&self, inside: &Path) -> PathBuf {
         normalized(&self.root.join(inside))
+    }
+
+    pub fn is_idle(&self, path: &Path) -> bool {
+        !self.idle.is_empty() && self.idle.contains(&self.inside(path))
     }
 
     pub fn key(&self, build: &Build) -> Key {
@@ -155,7 +162,7 @@ pub fn by_path<'a>(old: &mut Side<'a>, new: &mut Side<'a>) -> Vec<Pair> {
         let Followed { services, absent } = std::mem::take(&mut side.followed);
         for ((own, build), contexts) in keys.iter().zip(&mut side.project.builds).zip(services) {
             pairs.entry(own.clone()).or_default().add_build(build, is_new);
-            for member in take_members(build, contexts) {
+            for member in take_members(build, contexts).filter(|_| !side.idle.contains(&own.path)) {
                 let id = member.object.service.id();
                 if is_new {
                     pairs[own].new.push(member);
@@ -165,7 +172,7 @@ pub fn by_path<'a>(old: &mut Side<'a>, new: &mut Side<'a>) -> Vec<Pair> {
                 }
             }
         }
-        for absent in absent {
+        for absent in absent.into_iter().filter(|absent| !side.idle.contains(&keys[absent.build].path)) {
             let (own, build) = (&keys[absent.build], &side.project.builds[absent.build]);
             let key = absent_moves.get(&(own.clone(), absent.service.clone())).unwrap_or(own);
             pairs[key].add_absent(absent, build, is_new);
@@ -220,7 +227,9 @@ impl Placed {
 /// The Services that left one place and turned up in exactly one other: in the same folder, or else anywhere. Two
 /// kustomizations may go to two clusters, so nothing is followed from one to another.
 fn moves(old: &Side, new: &Side, placed: fn(&Side) -> Vec<Placed>) -> HashMap<(Key, String), Key> {
-    let (before, after) = (placed(old), placed(new));
+    let [before, after] = [old, new].map(|side| {
+        Vec::from_iter(placed(side).into_iter().filter(|placed| !side.idle.contains(&placed.key.path)))
+    });
     let only_in = |own: &'_ [Placed], other: &[Placed]| -> Vec<usize> {
         let others: HashSet<(&Key, &String)> = other.iter().map(|placed| (&placed.key, &placed.id)).collect();
         (0..own.len()).filter(|&index| !others.contains(&(&own[index].key, &own[index].id))).collect()

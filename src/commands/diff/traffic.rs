@@ -49,10 +49,10 @@ pub fn follow<'s>(
         let key = |build| if are_clusters { Key::default() } else { side.key(build) };
         Vec::from_iter(side.project.builds.iter().map(key))
     });
-    // Both sides get the config of NEW's paths, or it would differ where nothing has changed.
+    // Each side asks its config about NEW's paths, or two folders would differ where nothing has changed.
     let [before, after] = [&*old, &*new].map(|side| {
         Traffic::of(&side.project.builds, |build| {
-            run.config.at(run.files, &new.path_of(&side.inside(build.path()))).gateways()
+            side.run.config.at(run.files, &new.path_of(&side.inside(build.path()))).gateways()
         })
     });
     let (before, after) = (before?, after?);

@@ -4,10 +4,11 @@ use std::fmt::Write;
 
 use serde_json::json;
 
+use super::hazards::listed;
 use super::{Action, Change};
 use crate::commands::view::markdown;
 use crate::project::output::json;
-use crate::text::{Problem, printable};
+use crate::text::{Problem, count, printable};
 
 const ACTIONS: [(Action, &str); 4] = [
     (Action::Create, "create"),
@@ -15,6 +16,10 @@ const ACTIONS: [(Action, &str); 4] = [
     (Action::Recreate, "recreate"),
     (Action::Delete, "delete"),
 ];
+
+/// An ApplySet prunes only what it has applied.
+const PRUNE: &str = "delete by hand, or make every apply with \
+    `KUBECTL_APPLYSET=true kubectl apply --prune --applyset=NAME -n NS -f -`";
 
 impl Change {
     fn action_name(&self) -> &'static str {
@@ -36,6 +41,10 @@ pub struct Review {
     pub changes: Vec<Change>,
     /// One for each changed file that could not be judged.
     pub unjudged: Vec<Problem>,
+    /// How many further YAML and JSON files changed, which no build read.
+    pub unread_files: usize,
+    /// The Services and routes that NEW no longer has, which an apply alone leaves in the cluster.
+    pub left_behind: Vec<String>,
     /// A sentence on the incomplete builds.
     pub incomplete: Option<String>,
     /// Several builds were compared, so each change says which it is in.
@@ -59,8 +68,34 @@ impl Review {
         ];
         let parts = actions.into_iter().chain(verdicts).filter(|(number, _)| *number > 0);
         let parts = Vec::from_iter(parts.map(|(number, words)| format!("{number} {words}")));
-        let counts = if parts.is_empty() { "No changes.".into() } else { parts.join(", ") + "." };
-        self.incomplete.iter().fold(counts, |counts, sentence| format!("{counts} {sentence}"))
+        let counts = match (parts.is_empty(), self.unread_files) {
+            (true, 0) => "No changes.".into(),
+            (true, _) => "Nothing differs in what was read.".into(),
+            (false, _) => parts.join(", ") + ".",
+        };
+        Vec::from_iter([counts].into_iter().chain(self.unread()).chain(self.incomplete.clone())).join(" ")
+    }
+
+    fn unread(&self) -> Option<String> {
+        (self.unread_files > 0)
+            .then(|| format!("No build reads {}.", count(self.unread_files, "other changed file")))
+    }
+
+    /// What stays until it is pruned, to go before [`PRUNE`].
+    fn pruning(&self) -> Option<String> {
+        let verb = if self.left_behind.len() == 1 { "stays" } else { "stay" };
+        let objects = listed(self.left_behind.clone())?;
+        Some(format!(
+            "{objects} {verb} in the cluster, and in use, until pruned; a plain apply deletes nothing"
+        ))
+    }
+
+    /// The lines that are about no one Service.
+    fn remarks(&self) -> Vec<String> {
+        let unjudged = self.unjudged.iter().map(|one| format!("warning[{}]: {}", one.rule.code, one.message));
+        let pruning =
+            self.pruning().into_iter().flat_map(|note| [format!("note: {note}"), format!("  help: {PRUNE}")]);
+        unjudged.chain(pruning).collect()
     }
 
     /// `update shop/web in overlays/prod (refused)`.
@@ -88,13 +123,16 @@ pub fn human(review: &Review) -> String {
         }
         line(String::new());
     }
-    for problem in &review.unjudged {
-        line(format!("warning[{}]: {}", problem.rule.code, problem.message));
-    }
-    if !review.unjudged.is_empty() {
-        line(String::new());
-    }
+    let remarks = review.remarks();
+    let gap = remarks.first().map(|_| String::new());
+    remarks.into_iter().chain(gap).for_each(line);
     out + &review.summary() + "\n"
+}
+
+/// What the JSON has no place for.
+pub fn notes_beside_json(review: &Review) -> Vec<String> {
+    let sentences = review.unread().into_iter().chain(review.incomplete.clone());
+    review.remarks().into_iter().chain(sentences.map(|sentence| format!("note: {sentence}"))).collect()
 }
 
 pub fn json_lines(review: &Review) -> String {
@@ -121,6 +159,9 @@ pub fn markdown(review: &Review) -> String {
         let gap = if index == 0 { "\n" } else { "" };
         out +=
             &format!("{gap}- **warning** `{}`: {}.\n", problem.rule.code, markdown::text(&problem.message));
+    }
+    if let Some(note) = review.pruning() {
+        out += &format!("\n{}: {PRUNE}.\n", markdown::text(&note));
     }
     for change in &review.changes {
         out += &format!("\n### {}\n\n", markdown::text(&review.title(change)));

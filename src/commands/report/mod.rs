@@ -55,7 +55,7 @@ impl<'a> Report<'a> {
             rows: parallel::each(&services, |&(object, member, attached)| {
                 Row::new(object, member, attached, &around)
             }),
-            unseen: unseen::all(run, project, traffic),
+            unseen: unseen::all(run, paths, project, traffic),
             shows_places: !(builds.is_empty() || is_one_spec || paths == [Path::new(STDIN)]),
         }
     }

@@ -1,11 +1,15 @@
 //! What the report could not see, or does not count.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use indexmap::IndexSet;
 
 use super::words::first_of;
-use crate::kube::{self, kinds};
+use crate::kube;
 use crate::platform::reach::Reach;
 use crate::project::traffic::Traffic;
+use crate::project::unjudged::{Coverage, Tools, table};
 use crate::project::{Project, Run};
 use crate::text::{Span, count};
 
@@ -27,19 +31,40 @@ impl Unseen {
 }
 
 /// The last is about network policies, and is always there.
-pub fn all(run: &Run, project: &Project, traffic: &Traffic) -> Vec<Unseen> {
+pub fn all(run: &Run, paths: &[PathBuf], project: &Project, traffic: &Traffic) -> Vec<Unseen> {
     let place = |span: Span| {
         let place = run.sources.place(span);
         format!("{}:{}", place.source.name, place.position().0)
     };
-    let named = |kind| -> IndexSet<String> {
-        let objects = project.builds.iter().flat_map(|build| build.objects.of_kind(kind));
-        objects
-            .map(|object| {
-                format!("{} ({})", kube::id(object.namespace(), object.name()), place(object.root.span))
-            })
-            .collect()
-    };
+    let loose = run.read_loose(&project.loose_files(run));
+    let documents = Vec::from_iter(project.built_documents().into_iter().chain(loose.documents));
+    let (mut deploying, mut policies, mut others) = (BTreeMap::new(), IndexSet::new(), IndexSet::new());
+    for document in &documents {
+        let name =
+            format!("{} ({})", kube::id(document.namespace(), document.name()), place(document.root.span));
+        match document.coverage {
+            Coverage::Unjudged if table::makes_objects(&document.root) => {
+                deploying.entry(document.noun()).or_insert_with(IndexSet::new).insert(name)
+            }
+            Coverage::Unjudged if table::deploys(&document.root) => continue,
+            Coverage::Unjudged if document.kind().ends_with("NetworkPolicy") => policies.insert(name),
+            Coverage::Unjudged if table::tells_reach(&document.root) => continue,
+            Coverage::Unjudged => others.insert(format!("{} {name}", document.noun())),
+            Coverage::Route if !document.leads_to_service() => {
+                others.insert(format!("{} {name}", document.noun()))
+            }
+            _ => continue,
+        };
+    }
+    let mut sources = IndexSet::new();
+    for path in paths {
+        let mut tools = Tools::new(run.files, path);
+        for file in run.files_at(path) {
+            let chart = tools.chart_of(&file).map(|chart| (chart, "Helm chart"));
+            let source = chart.or_else(|| tools.source(&file).map(|what| (file, what)));
+            sources.extend(source.map(|(path, what)| format!("{} ({what})", path.display())));
+        }
+    }
     let mut incomplete = IndexSet::new();
     for build in project.incomplete_builds() {
         let gaps = build.evaluation.iter().flat_map(|evaluation| &evaluation.gaps);
@@ -76,7 +101,14 @@ pub fn all(run: &Run, project: &Project, traffic: &Traffic) -> Vec<Unseen> {
             all.push(Unseen { what, items: Vec::from_iter(items), is_noted });
         }
     };
-    add(named(&kinds::HELM_RELEASE), "The Services and routes of ", "HelmRelease", " are not shown", false);
+    for (noun, names) in deploying {
+        match noun {
+            "HelmRelease" => add(names, "The Services and routes of ", noun, " are not shown", false),
+            _ => add(names, "What is added or changed by ", noun, " is not shown", false),
+        }
+    }
+    add(sources, "There may be more in ", "source", " for another tool", false);
+    add(others, "The effect on traffic of ", "other object", " is not judged", false);
     add(incomplete, "There may be more in ", "incomplete build", "", true);
     add(skipped.collect(), "There may be more in ", "skipped file", "", true);
     add(absent, "The Service of ", "route", " is not in the same build", false);
@@ -84,7 +116,7 @@ pub fn all(run: &Run, project: &Project, traffic: &Traffic) -> Vec<Unseen> {
     add(unknown.map(|way| way.gateway_text()).collect(), "The reach of ", "gateway", after, false);
     all.push(Unseen {
         what: "Network policies are not counted, and neither are firewalls or a gateway's own filters".into(),
-        items: Vec::from_iter(named(&kinds::NETWORK_POLICY)),
+        items: Vec::from_iter(policies),
         is_noted: false,
     });
     all

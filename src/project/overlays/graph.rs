@@ -57,7 +57,9 @@ impl Graph {
         }
         let read = |(path, _): &(PathBuf, PathBuf)| {
             let Outline { is_component, paths, .. } = evaluators.at(path).outline(path)?;
-            let listed = paths.into_iter().map(|(role, path)| (role, self.identify(files, &path))).collect();
+            let with_role =
+                |(role, path): (Role, PathBuf)| self.identify(files, &path).map(move |path| (role, path));
+            let listed = paths.into_iter().flat_map(with_role).collect();
             Some(Kustomization { folder: folder_of(path), is_component, listed })
         };
         let outlines = parallel::map(&new, read);
@@ -72,14 +74,13 @@ impl Graph {
         }
     }
 
-    /// The absolute path. What looks like a folder and is no known one may be a link to one.
-    fn identify(&self, files: &dyn Files, path: &Path) -> PathBuf {
+    /// The absolute path, and where it leads if that is through a link.
+    fn identify(&self, files: &dyn Files, path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         let absolute = files.absolute(path);
-        if absolute.extension().is_some() || self.by_folder.contains_key(&absolute) {
-            absolute
-        } else {
-            files.resolve(path)
-        }
+        let is_known = self.by_folder.contains_key(&absolute);
+        let target =
+            if is_known { None } else { Some(files.resolve(path)).filter(|target| *target != absolute) };
+        [absolute].into_iter().chain(target)
     }
 
     pub fn folder(&self, position: usize) -> &Path {

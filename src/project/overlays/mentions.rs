@@ -26,15 +26,19 @@ impl Mentions {
         let folders: HashSet<&Path> = kustomizations.iter().filter_map(|path| path.parent()).collect();
         let paths_in = |file: &PathBuf| -> Option<Vec<PathBuf>> {
             let (text, folder) = (files.text(file).ok()?.text, file.parent()?);
-            let words =
-                text.split(ends_a_word).filter(|word| !matches!(*word, "" | "-") && !word.ends_with(':'));
-            let as_path = |word: &str| {
+            let words = text.split(ends_a_word).filter(|word| {
+                !matches!(*word, "" | "-")
+                    && !word.ends_with(':')
+                    && !word.starts_with("kustomize.config.k8s.io/")
+            });
+            let as_paths = |word: &str| {
                 let path = normalized(&folder.join(word));
-                let may_be_link = word.starts_with('.') && !folders.contains(path.as_path());
-                if may_be_link { files.resolve(&path) } else { path }
+                let target =
+                    if folders.contains(path.as_path()) { path.clone() } else { files.resolve(&path) };
+                // What lies in its own folder is found from there.
+                [path, target].into_iter().filter(|path| !path.starts_with(folder))
             };
-            // What lies in its own folder is found from there.
-            Some(words.filter(|word| word.starts_with(['.', '/'])).map(as_path).collect())
+            Some(words.flat_map(as_paths).collect())
         };
         let mut by_path: HashMap<PathBuf, Vec<usize>> = HashMap::default();
         for (position, paths) in parallel::each(&kustomizations, paths_in).into_iter().enumerate() {

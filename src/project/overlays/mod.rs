@@ -87,6 +87,8 @@ pub struct Evaluation {
     pub unjudged_services: Vec<String>,
     /// Its Services as the evaluator gave them, with their files and their earlier names.
     pub services: Vec<Arc<kustomize::Object>>,
+    /// Its objects of every other kind.
+    pub others: Vec<Arc<kustomize::Object>>,
 }
 
 /// The Services in files that no kustomization lists, by their folders.
@@ -135,6 +137,7 @@ impl Run<'_> {
         for object in &objects {
             if !manifest::is_service(&object.root) {
                 roots.push(object.root.clone());
+                evaluation.others.push(Arc::clone(object));
                 continue;
             }
             evaluation.services.push(Arc::clone(object));

@@ -1,0 +1,53 @@
+//! Finds the builds that come or go only because something else lists or excludes their files.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashSet};
+
+use super::pairing::Side;
+use super::unjudged::has_changed;
+
+/// Fills in `idle` on both sides.
+pub fn mark<'a>(old: &mut Side<'a>, new: &mut Side<'a>) {
+    (old.idle, new.idle) = (of(old, new), of(new, old));
+}
+
+/// The paths of a side's builds and loose files.
+fn places(side: &Side) -> HashSet<PathBuf> {
+    let builds = side.project.builds.iter().map(|build| build.path());
+    builds.chain(side.project.loose_files(&side.run)).map(|path| side.inside(path)).collect()
+}
+
+fn of(side: &Side, other: &Side) -> HashSet<PathBuf> {
+    let (own, others) = (places(side), places(other));
+    let mut idle: HashSet<PathBuf> = own.difference(&others).cloned().collect();
+    if idle.is_empty() {
+        return idle;
+    }
+    // The files that the other side's kustomizations use, each with whether one of those is on both sides.
+    let mut used: HashMap<PathBuf, bool> = HashMap::default();
+    for build in &other.project.builds {
+        let lasts = own.contains(&other.inside(build.path()));
+        for input in build.evaluation.iter().flat_map(|evaluation| &evaluation.inputs) {
+            *used.entry(other.inside(&input.path)).or_default() |= lasts;
+        }
+    }
+    let inputs: HashMap<PathBuf, Vec<PathBuf>> =
+        HashMap::from_iter(side.project.builds.iter().filter_map(|build| {
+            let inputs = build.evaluation.as_ref()?.inputs.iter();
+            Some((side.inside(build.path()), inputs.map(|input| side.inside(&input.path)).collect()))
+        }));
+    let is_excluded = |inside: &Path| {
+        let (path, run) = (other.path_of(inside), &other.run);
+        run.config.excludes(run.files, &path)
+    };
+    let is_same = |file: &Path| !has_changed(side, other, file);
+    idle.retain(|place| match inputs.get(place) {
+        Some(files) => {
+            files.iter().all(|file| (used.contains_key(file) || is_excluded(file)) && is_same(file))
+        }
+        // A new kustomization of loose files deploys the same as before.
+        None => (used.get(place) == Some(&true) || is_excluded(place)) && is_same(place),
+    });
+    idle
+}
