@@ -42,6 +42,7 @@ pub static AZURE: Platform = Platform {
     addresses,
     read_intent,
     make_private: "add `azure-load-balancer-internal: \"true\"`",
+    uses_node_ports,
     inspect,
     ..USUAL
 };
@@ -79,6 +80,16 @@ fn filter(service: &Service) -> Filter<'_> {
     } else {
         Filter::Ranges(ranges)
     }
+}
+
+/// Its probes dial node ports, unless the Local policy gives them kube-proxy's. The traffic goes to node ports only
+/// without a floating IP, which a private load balancer cannot have for IPv6.
+fn uses_node_ports(service: &Service) -> bool {
+    !service.is_local()
+        || service.annotations().keys().any(|key| key.ends_with("_health-probe_port"))
+        || is_on(service.annotation(key!("pls-proxy-protocol")))
+        || is_on(service.annotation(key!("disable-load-balancer-floating-ip")))
+        || (is_private(service) && address::families(service).contains(&Family::Ipv6))
 }
 
 fn addresses(service: &Service) -> Vec<Address> {

@@ -46,6 +46,7 @@ pub static CILIUM: Platform = Platform {
     sharing_group,
     read_intent: |service| Intent { share: CILIUM.sharing.key(service), ..Intent::default() },
     make_private: "ask for a private address in `lbipam.cilium.io/ips`",
+    uses_node_ports: |_| false,
     inspect,
     ..USUAL
 };

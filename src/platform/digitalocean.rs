@@ -48,6 +48,9 @@ pub static DIGITALOCEAN: Platform = Platform {
     sharing: Sharing::Never,
     read_intent,
     make_private: "add `do-loadbalancer-network: INTERNAL`",
+    uses_node_ports: |service| {
+        service.annotation(TYPE) != Some("REGIONAL_NETWORK") || service.annotation(OVERRIDE_HEALTH).is_some()
+    },
     inspect,
     ..USUAL
 };

@@ -29,6 +29,8 @@ pub static GKE: Platform = Platform {
     lower,
     scheme,
     addresses,
+    uses_node_ports: |_| false,
+    has_cloud_gateways: true,
     inspect,
     ..USUAL
 };

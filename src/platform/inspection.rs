@@ -37,7 +37,8 @@ declare_rules! {
     /// public load balancer. On AWS, only the Load Balancer Controller reads `aws-load-balancer-scheme`, and
     /// the legacy controller takes the Service unless a webhook steps in. Elsewhere, the cluster's default
     /// controller takes any Service with no class, even one with Tailscale's annotations. A Cilium pool with no
-    /// selector also serves any Service. Set `spec.loadBalancerClass`, or do what the help says.
+    /// selector also serves any Service. Set `spec.loadBalancerClass`, or do what the help says. Where a spec asks
+    /// for a private load balancer and alone shows the doubt, this is an error unless it is ignored.
     pub MAY_BE_PUBLIC = Exposed("may-be-public");
 
     /// An annotation opens a Service that looks private.
@@ -63,8 +64,8 @@ declare_rules! {
     /// The source ranges are not enforced.
     ///
     /// The platform does not read them, or another setting takes their place, so clients outside them get in.
-    /// Filter where the help says.
-    SOURCE_RANGES_IGNORED = Exposed("source-ranges-ignored");
+    /// Filter where the help says. In a spec this is an error unless it is ignored.
+    pub(super) SOURCE_RANGES_IGNORED = Exposed("source-ranges-ignored");
 
     /// TLS is asked for on a port that the Service does not have.
     ///

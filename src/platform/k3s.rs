@@ -26,6 +26,8 @@ pub static K3S: Platform = Platform {
     sharing: Sharing::Always,
     node_pool_label: Some(POOL),
     make_private: "use another controller, since ServiceLB is as public as the nodes are",
+    // ServiceLB's pod forwards to the cluster IP, or under the Local policy to its own node's port.
+    uses_node_ports: |service| service.is_local(),
     inspect,
     ..USUAL
 };

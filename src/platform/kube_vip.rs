@@ -35,6 +35,7 @@ pub static KUBE_VIP: Platform = Platform {
     addresses,
     sharing_obstacle,
     make_private: "ask for a private address in `kube-vip.io/loadbalancerIPs`",
+    uses_node_ports: |_| false,
     inspect,
     ..USUAL
 };

@@ -26,6 +26,7 @@ pub static METALLB: Platform = Platform {
     sharing_obstacle,
     read_intent: |service| Intent { share: METALLB.sharing.key(service), ..Intent::default() },
     make_private: "name a private pool in `metallb.io/address-pool`",
+    uses_node_ports: |_| false,
     inspect,
     ..USUAL
 };

@@ -13,12 +13,14 @@ pub mod cilium;
 mod claims;
 mod digitalocean;
 mod gke;
+pub mod guards;
 mod hetzner;
 mod inspection;
 mod intent;
 mod k3s;
 mod kube_vip;
 mod metallb;
+pub mod node_ports;
 mod plain;
 mod plan;
 pub mod reach;
@@ -118,6 +120,10 @@ pub struct Platform {
     pub read_host: fn(&str) -> Option<Host<'_>>,
     /// What it builds, where it has a choice.
     pub build: fn(&Service) -> Option<BalancerForm>,
+    /// Whether its traffic or its health checks go to the Service's node ports, or may.
+    pub uses_node_ports: fn(&Service) -> bool,
+    /// Whether its cloud also builds gateways, which may send a route's requests to node ports.
+    pub has_cloud_gateways: bool,
     /// Its exclusions and traps.
     pub inspect: fn(&mut Inspection),
 }
@@ -167,6 +173,8 @@ const USUAL: Platform = Platform {
     balancer_name: |_| None,
     read_host: |_| None,
     build: |_| None,
+    uses_node_ports: |_| true,
+    has_cloud_gateways: false,
     inspect: |_| {},
 };
 
@@ -190,6 +198,16 @@ impl PartialEq for Platform {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name
     }
+}
+
+/// Whether the problem is that source ranges or a private scheme, which a Service asks for, may not take effect.
+pub fn is_lost_protection(found: &FieldProblem) -> bool {
+    let rule = found.problem.rule;
+    // Tailscale's annotations add a way in, and ask nothing of the other controller.
+    let is_of_scheme = || !found.field.key_at(2).is_some_and(|key| key.starts_with("tailscale.com/"));
+    *rule == inspection::SOURCE_RANGES_IGNORED
+        || *rule == reach::SOURCE_RANGES_MISS_FAMILY
+        || (*rule == MAY_BE_PUBLIC && is_of_scheme())
 }
 
 /// What a spec's `platform` says.

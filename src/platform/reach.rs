@@ -6,7 +6,9 @@ use ipnet::IpNet;
 use super::{ALL, Controllers, Host, Platform, annotations, cilium, tailscale};
 use crate::ir::Scheme;
 use crate::kube::address::{self, Family};
-use crate::kube::{Field, FieldProblem, NODE_PORT, SOURCE_RANGES_ANNOTATION, Service, ServiceView, list};
+use crate::kube::{
+    Field, FieldProblem, LOAD_BALANCER, NODE_PORT, SOURCE_RANGES_ANNOTATION, Service, ServiceView, list,
+};
 use crate::text::declare_rules;
 
 declare_rules! {
@@ -14,8 +16,8 @@ declare_rules! {
     ///
     /// GKE and kube-proxy filter each IP family alone, and let in everyone of a family that has no range. List
     /// a range of each family that the Service has, or take the family away. To leave it open on purpose, list
-    /// `0.0.0.0/0` or `::/0`. With `allow` in a spec this is an error.
-    SOURCE_RANGES_MISS_FAMILY = Exposed("source-ranges-miss-family");
+    /// `0.0.0.0/0` or `::/0`. In a spec this is an error.
+    pub(super) SOURCE_RANGES_MISS_FAMILY = Exposed("source-ranges-miss-family");
 }
 
 /// From the narrowest to the widest. A load balancer of unknown reach may well be public.
@@ -344,6 +346,16 @@ impl<'s> Exposed<'s> {
         };
         self.networks().into_iter().find(is_new).map(Widening::Network)
     }
+}
+
+/// Whether the annotation by itself asks some controller to make a load balancer private, or to filter its clients.
+pub fn closes_balancer(key: &str, value: &str) -> bool {
+    let mut service = Service::default();
+    service.metadata.annotations = Some([(key.into(), value.into())].into());
+    service.spec.get_or_insert_default().type_ = Some(LOAD_BALANCER.into());
+    let exposed = Exposed::of(&service, Known::default());
+    // Without a class, AWS's scheme proves no reach.
+    exposed.reach == Reach::Private || value == "internal" || !exposed.admits_everyone()
 }
 
 fn read_host(name: &str) -> Option<Host<'_>> {

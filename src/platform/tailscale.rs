@@ -36,6 +36,7 @@ pub static TAILSCALE: Platform = Platform {
     balancer_name: |service| service.annotation(HOSTNAME),
     finalizers: &["tailscale.com/"],
     make_private: "keep the class `tailscale`",
+    uses_node_ports: |_| false,
     inspect,
     ..USUAL
 };

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::Run;
 use super::comments::Comments;
+use super::{Project, Run};
 use crate::text::diagnostic::{self, BuildName};
 use crate::text::yaml::LIMIT_EXCEEDED;
-use crate::text::{Catalog, Diagnostic, Group, Problem, Rule, Span, nearest, quoted};
+use crate::text::{Catalog, Diagnostic, Group, Problem, Rule, Severity, Span, nearest, quoted};
 
 /// One word of `--deny`.
 #[derive(Clone, Copy, Debug)]
@@ -52,8 +52,12 @@ impl Policy {
     }
 
     pub fn denies(&self, problem: &Problem) -> bool {
-        problem.is_error() || self.deny.iter().any(|denial| denial.covers(problem))
+        problem.severity != Severity::Warning || self.deny.iter().any(|denial| denial.covers(problem))
     }
+}
+
+pub fn is_ignored_by_component(diagnostic: &Diagnostic) -> bool {
+    diagnostic.context().ignored.iter().any(|rules| rules.contains(&diagnostic.problem.rule))
 }
 
 impl Run<'_> {
@@ -78,6 +82,13 @@ impl Run<'_> {
         diagnostic::arrange(self.unsilenced(diagnostics), &self.sources)
     }
 
+    /// Whether the project has an error, or loses a protection and does not ignore that. It then gives no output.
+    pub fn refuses(&self, project: &Project) -> bool {
+        let lost = project.diagnostics.iter().filter(|one| one.problem.severity == Severity::Unprotected);
+        let lost = Vec::from_iter(lost.cloned());
+        project.has_errors() || self.unsilenced(lost).iter().any(|one| one.context().is_denied)
+    }
+
     /// The config's own diagnostics, and those of `diagnostics` that no `ignore` covers.
     pub fn unsilenced(&self, diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
         let mut comments = Comments::new(self);
@@ -88,12 +99,16 @@ impl Run<'_> {
                     Some(build) => self.policy_at(&build.location),
                     None => self.policy_at(Path::new(&self.sources.of(diagnostic.span).name)),
                 };
-                let by_component =
-                    diagnostic.context().ignored.iter().any(|rules| rules.contains(&diagnostic.problem.rule));
-                if by_component || !policy.shows(&diagnostic.problem) || comments.silence(&diagnostic) {
+                if is_ignored_by_component(&diagnostic)
+                    || !policy.shows(&diagnostic.problem)
+                    || comments.silence(&diagnostic)
+                {
                     continue;
                 }
                 diagnostic.context_mut().is_denied = policy.denies(&diagnostic.problem);
+                if diagnostic.problem.severity == Severity::Unprotected {
+                    diagnostic.problem.severity = Severity::Error;
+                }
             }
             shown.push(diagnostic);
         }

@@ -120,7 +120,7 @@ impl Environment<'_> {
         let mut hand_over = |draft: &mut _, name, namespace, pod| {
             let component = Draft::component(draft, self, name, namespace, pod, name_is_lost);
             if !component.gaps.exposure {
-                draft.warn_of_lost_protections(&component, self, member);
+                draft.refuse_lost_protections(&component, self, member);
             }
             let Reader { diagnostics, work, .. } = draft.reader;
             take(ReadComponent {

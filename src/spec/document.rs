@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use super::extends::Environments;
 use super::include::{self, Included};
 use super::keys::{self, Key};
+use super::misspelt;
+use super::protections::states_protection;
 use super::read::{MISSING_KEY, Reader};
 use super::replaced::Replacements;
 use super::stack::{self, parts};
@@ -13,7 +15,7 @@ use super::unknown::unknown_key;
 use super::values::Datum;
 use crate::text::limits::{self, Budget};
 use crate::text::yaml::{self, Dialect, Entry, LIMIT_EXCEEDED, Node, Replaced, Value};
-use crate::text::{Diagnostic, Help, Remedy, Source, declare_rules, nearest};
+use crate::text::{Diagnostic, Help, Remedy, Severity, Source, declare_rules, nearest};
 
 pub const API_VERSION: &str = "render.dev/v1";
 pub const KIND: &str = "ServiceSet";
@@ -29,7 +31,7 @@ declare_rules! {
     ///
     /// `defaults` apply only to the components of their own spec, not to those of another file or document in
     /// the same run. An `allow` there protects nothing. Move them into the spec that has the components, or
-    /// `include` this file from that spec.
+    /// `include` this file from that spec. If they hold a protection, this is an error unless it is ignored.
     DEFAULTS_UNUSED = Exposed("defaults-unused");
 }
 
@@ -155,7 +157,9 @@ impl Spec {
         let mut is_readable = has_components && environments.is_some();
         let environments = environments.unwrap_or_default();
         if is_readable {
-            warn_of_unused_defaults(&root, &environments.entries, &mut reader);
+            check_unused_defaults(&root, &environments.entries, &mut reader);
+            misspelt::check_environments(&documents, &mut reader);
+            misspelt::check_layers(&documents, &root, &environments.entries, &mut reader);
         }
         let mut values = Datum::Map(Default::default());
         is_readable &= add_values(&mut values, &root, &mut reader).is_some();
@@ -222,7 +226,7 @@ pub(super) fn add_values(values: &mut Datum, overlay: &Node, reader: &mut Reader
     Some(())
 }
 
-fn warn_of_unused_defaults(root: &Node, environments: &[Entry], reader: &mut Reader) {
+fn check_unused_defaults(root: &Node, environments: &[Entry], reader: &mut Reader) {
     let overlays = || std::iter::once(root).chain(environments.iter().map(|entry| &entry.value));
     // A template may give anything.
     let has_content = |node: &Node| !node.entries().is_empty() || node.text().is_some();
@@ -231,11 +235,15 @@ fn warn_of_unused_defaults(root: &Node, environments: &[Entry], reader: &mut Rea
         return;
     }
     for defaults in overlays().filter_map(|overlay| overlay.entry("defaults")) {
-        if has_content(&defaults.value) {
+        let layers = parts(&defaults.value);
+        let mut ignored = layers.iter().filter_map(|layer| layer.get("ignore")).flat_map(Node::one_or_many);
+        if has_content(&defaults.value) && !ignored.any(|code| code.text() == Some(DEFAULTS_UNUSED.code)) {
+            let protects = layers.iter().any(states_protection);
+            let severity = if protects { Severity::Unprotected } else { Severity::Warning };
             let message = "these `defaults` reach nothing: the spec has no components";
             let help =
                 "move them into the spec that has the components; they do not carry over to other specs";
-            reader.report(DEFAULTS_UNUSED.says(message, help).at(defaults.key_span));
+            reader.report(DEFAULTS_UNUSED.says(message, help).with_severity(severity).at(defaults.key_span));
         }
     }
 }

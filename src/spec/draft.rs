@@ -86,6 +86,10 @@ impl<'n> Layer<'n> {
         reader.work += quiet.work + size_of_val(self.parts.as_slice());
     }
 
+    pub fn is_given(&self) -> bool {
+        self.node.is_some()
+    }
+
     /// The maps that were written for it, from the lowest up. They hold no stack.
     pub fn singles(&self) -> &[Self] {
         if self.parts.is_empty() { std::slice::from_ref(self) } else { &self.parts }

@@ -11,7 +11,7 @@ use super::draft::Layer;
 use super::extends::Environments;
 use super::keys::{self, Key};
 use super::merge::Form;
-use super::protections;
+use super::protections::{self, Protection};
 use super::read::{INVALID_VALUE, Reader};
 use super::replaced::{Replacements, Replacer};
 use super::scope::{Globals, Scope};
@@ -62,6 +62,8 @@ pub struct Environment<'s> {
     pub(super) globals: Globals<'s>,
     pub(super) namespace: [Option<&'s Node>; 2],
     pub(super) defaults: [Layer<'s>; 2],
+    /// What a `defaults` template that gives null removes. It is reported with each load balancer that goes without.
+    pub(super) removed_defaults: Vec<(Protection, Diagnostic)>,
     pub(super) components: [Option<Cow<'s, Node>>; 2],
     /// The default `ignore`, read once, if it is the same for every component.
     pub(super) default_ignore: Option<Arc<[&'static Rule]>>,
@@ -180,6 +182,7 @@ impl Spec {
             .map_or(Some(Platforms::default()), |node| reader.platforms(&node));
         let companions = companions::Settings::read(&mut reader, &scope, both);
         let defaults = reader.defaults(&scope, both("defaults"));
+        let removed_defaults = removed_defaults(&scope, both("defaults"));
         let default_ignore = default_ignore(&defaults, catalog, &mut reader);
         let components = reader.two_maps(&scope, both("components"), "a map from name to component");
 
@@ -198,6 +201,7 @@ impl Spec {
             globals,
             namespace: both("namespace"),
             defaults,
+            removed_defaults,
             components,
             default_ignore,
             all: &self.environments,
@@ -206,6 +210,25 @@ impl Spec {
         };
         (environment, diagnostics)
     }
+}
+
+fn removed_defaults(scope: &Scope, written: [Option<&Node>; 2]) -> Vec<(Protection, Diagnostic)> {
+    let all = Vec::from_iter(written.into_iter().flatten().flat_map(stack::parts));
+    let mut removed = Vec::new();
+    for (level, upper) in all.iter().enumerate().skip(1) {
+        if let Some(source) = source_of(upper)
+            && Reader::default().expand(scope, upper).value == Value::Null
+            && !scope.reaches_none(source)
+        {
+            removed.extend(
+                all[..level].iter().flat_map(|lower| protections::defaults_removed(lower, upper.span)),
+            );
+        }
+    }
+    removed.reverse();
+    removed.sort_by_key(|(protection, _)| *protection as u8);
+    removed.dedup_by_key(|(protection, _)| *protection);
+    removed
 }
 
 /// `None` if it has a template or a mistake, which each component then meets for itself.
@@ -277,17 +300,6 @@ impl Environment<'_> {
 impl Reader {
     /// The spec's and the environment's `defaults`.
     fn defaults<'n>(&mut self, scope: &Scope, written: [Option<&'n Node>; 2]) -> [Layer<'n>; 2] {
-        let all = Vec::from_iter(written.into_iter().flatten().flat_map(stack::parts));
-        for (level, upper) in all.iter().enumerate().skip(1) {
-            if let Some(source) = source_of(upper)
-                && Reader::default().expand(scope, upper).value == Value::Null
-                && !scope.reaches_none(source)
-            {
-                let mut lower = all[..level].iter().rev();
-                self.diagnostics
-                    .extend(lower.find_map(|lower| protections::defaults_removed(lower, upper.span)));
-            }
-        }
         let mut layers = [Layer::EMPTY; 2];
         let maps = self.two_maps(scope, written, "a map of component keys");
         for ((layer, written), map) in layers.iter_mut().zip(written).zip(maps) {

@@ -1,14 +1,18 @@
 //! Reads how a component is exposed, and refuses the settings that its exposure has no place for.
 
+use ipnet::IpNet;
+
 use super::draft::{Depth, Draft};
 use super::environment::Environment;
 use super::keys::Key;
 use super::ports::Ports;
+use super::protections::Width;
 use super::read::Reader;
 use super::stack;
 use crate::ir::{Exposure, Gaps, NodeAccess, Port, Scheme, Setting, Stated};
+use crate::kube::{address, comma_list};
 use crate::text::yaml::{Node, Text, Value};
-use crate::text::{Span, declare_rules, quoted};
+use crate::text::{Severity, Span, declare_rules, quoted};
 
 declare_rules! {
     /// A setting does not fit how the component is exposed.
@@ -20,15 +24,15 @@ declare_rules! {
     /// The `allow` in `defaults` does not filter a component that is exposed on node ports.
     ///
     /// Source ranges filter load balancers only, so anyone who can reach a node can reach this Service. Make it
-    /// a load balancer. Or filter at the nodes' firewall, and write `allow: null` on the component to silence
-    /// this warning.
-    ALLOW_SKIPS_NODE_PORT = Exposed("allow-skips-node-port");
+    /// a load balancer. Or filter at the nodes' firewall, and write `allow: null` on the component.
+    ALLOW_SKIPS_NODE_PORT = Unprotected("allow-skips-node-port");
 
     /// A component overrides an environment's default `expose` or `allow`.
     ///
     /// A component's own keys win over all `defaults`, even an environment's. So `expose: private` in the
     /// `defaults` of `dev` leaves a component with `expose: public` public. Set the key on that component in
-    /// the environment.
+    /// the environment. If the component's value lets in more than the default, this is an error unless it is
+    /// ignored.
     ENVIRONMENT_DEFAULT_OVERRIDDEN = Exposed("environment-default-overridden");
 }
 
@@ -64,6 +68,15 @@ impl Reader {
         };
         self.invalid(node.span, format!("`expose` does not take {}", node.describe()), help)
     }
+}
+
+/// The networks that the values of `allow` come to together.
+fn networks(values: &[&[String]]) -> Vec<IpNet> {
+    let network = |word: &str| {
+        address::range(word).map(|range| range.value).or(address::ip(word).map(|ip| ip.value.into()))
+    };
+    let words = values.iter().copied().flatten().flat_map(|word| comma_list(word));
+    IpNet::aggregate(&words.filter_map(network).collect())
 }
 
 fn remove(setting: Setting) -> String {
@@ -105,7 +118,7 @@ impl Draft<'_> {
                 self.does_not_apply(setting, by, "a node port or a load balancer", help);
             }
         }
-        self.warn_of_overridden_defaults();
+        self.check_overridden_defaults(host.is_none() && matches!(stated, Expose::Balancer(_)));
         let exposure = match (host, stated, expose) {
             (Some(host), _, expose) => {
                 if let Some(expose) = expose.filter(|expose| expose.value != Expose::Cluster) {
@@ -126,7 +139,7 @@ impl Draft<'_> {
             }
             (None, Expose::Node, _) => {
                 if let Some(by) = by {
-                    self.warn_of_skipped_allow(by.span);
+                    self.refuse_skipped_allow(by.span);
                 }
                 Exposure::Node(nodes)
             }
@@ -178,7 +191,7 @@ impl Draft<'_> {
         });
     }
 
-    pub(super) fn warn_of_skipped_allow(&mut self, exposed_at: Span) {
+    pub(super) fn refuse_skipped_allow(&mut self, exposed_at: Span) {
         if self.written(Key::Allow, Depth::OwnLayers).iter().flatten().any(|node| node.value != Value::Absent)
         {
             return;
@@ -191,39 +204,46 @@ impl Draft<'_> {
         }
     }
 
-    fn warn_of_overridden_defaults(&mut self) {
+    fn check_overridden_defaults(&mut self, is_balancer: bool) {
         let environment = self.layers[1];
         for key in [Key::Expose, Key::Allow].into_iter().filter(|&key| environment.get(key).is_some()) {
             let given = self.written(key, Depth::WithDefaults).map(|node| stack::top(node?));
             let [_, Some(default), Some(own), None] = given else { continue };
-            if self.peek_words(default) != self.peek_words(own) {
-                self.overridden(key, own.span, default.span);
-            }
+            self.check_override(key, own, default, is_balancer);
         }
     }
 
     /// The same where the component's value comes from an environment that this one extends.
-    pub(super) fn warn_of_inherited_overrides(&mut self, environment: &Environment) {
+    pub(super) fn check_inherited_overrides(&mut self, environment: &Environment, is_balancer: bool) {
         for key in [Key::Expose, Key::Allow] {
             let given = self.written(key, Depth::WithDefaults).map(|node| stack::top(node?));
             if let [_, Some(default), _, Some(own)] = given
                 && environment.all.is_later(default.span, own.span)
-                && self.peek_words(default) != self.peek_words(own)
             {
-                self.overridden(key, own.span, default.span);
+                self.check_override(key, own, default, is_balancer);
             }
         }
     }
 
-    fn overridden(&mut self, key: Key, own: Span, default: Span) {
+    fn check_override(&mut self, key: Key, own: &Node, default: &Node, is_balancer: bool) {
+        let is_wider = match (self.peek_words(own), self.peek_words(default)) {
+            (own, default) if own == default => return,
+            (Some(own), Some(default)) if key == Key::Expose => {
+                own.iter().zip(&default).any(|(own, default)| Width::named(own) > Width::named(default))
+            }
+            (Some(own), Some(default)) => is_balancer && networks(&[&own, &default]) != networks(&[&default]),
+            // `null` says that it is meant.
+            _ => false,
+        };
         let component = quoted(self.scope.component.unwrap_or_default());
         let message = format!("{component} keeps its own `{}`, not the environment's default", key.name());
         let help = format!("set `{}` for {component} under the environment's `components`", key.name());
         self.reader.report(
             ENVIRONMENT_DEFAULT_OVERRIDDEN
                 .says(message, help)
-                .at(own)
-                .beside(default, "this does not reach it"),
+                .with_severity(if is_wider { Severity::Unprotected } else { Severity::Warning })
+                .at(own.span)
+                .beside(default.span, "this does not reach it"),
         );
     }
 }

@@ -154,6 +154,7 @@ component_keys! {
     /// top-level `gateways`.
     Route = "route" {
         takes: one_or_many(json!({"anyOf": [text(), long_route()]})),
+        merge: Form::Route,
         stands_for: &[
             StandsFor::Same("host"),
             StandsFor::Example("hostnames", "[HOST, HOST]"),
@@ -185,7 +186,7 @@ component_keys! {
     /// A JSON merge patch that is applied to the finished Service. Use it for fields that have no key of their own.
     Patch = "patch" { takes: [json!({"type": "object"})], merge: Form::Patch }
 
-    /// The codes of warnings to silence for this component.
+    /// The codes of warnings, and of lost protections, to silence for this component.
     Ignore = "ignore" { takes: one_or_many(text()) }
 }
 
@@ -247,7 +248,7 @@ map_keys! {
     }
 
     CLUSTER, cluster {
-        /// The Kubernetes version whose rules apply, 1.30 to 1.36. Default: 1.34.
+        /// The Kubernetes version whose rules apply, 1.30 or later. Default: 1.34.
         "version": one_or_many(text()),
         /// The cluster's range of node ports. Default: `30000-32767`.
         "nodePorts": one_or_many(text()),

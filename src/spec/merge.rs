@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use super::ports;
 use super::read::{Reader, parse_flag};
 use super::scope::Scope;
+use super::short_route;
 use super::stack::{self, is_stack};
 use super::template::source_of;
 use super::values::AMBIGUOUS_BOOLEAN;
@@ -29,6 +30,8 @@ pub enum Form {
     Ports,
     /// One port among those given by name. A long form keeps the other fields of a short form beneath it.
     NamedPort,
+    /// A long form keeps the host and the path of a short form beneath it.
+    Route,
     /// A null stays, to remove its field from the Service.
     Patch,
 }
@@ -96,7 +99,13 @@ impl Reader {
         let mut found = 0;
         for node in layers.into_iter().flatten().flat_map(stack::parts).rev() {
             let mut node = self.expand(scope, node);
+            let mut replaces_lower = false;
             match form {
+                Form::Route if found > 0 => {
+                    if let Some(long) = short_route::short_as_long(&node) {
+                        (node, replaces_lower) = (Cow::Owned(long), true);
+                    }
+                }
                 Form::Selector => node = self.spelt_out_selector(node),
                 Form::NamedPort if found > 0 => node = ports::short_as_long(&node).map_or(node, Cow::Owned),
                 _ => {}
@@ -118,6 +127,9 @@ impl Reader {
                 _ => return Some(self.settle(scope, node, form)),
             }
             found += 1;
+            if replaces_lower {
+                break;
+            }
         }
         let inner = match form {
             Form::Ports => Form::NamedPort,

@@ -18,6 +18,7 @@ pub mod keys;
 mod lapse;
 pub mod lower;
 mod merge;
+mod misspelt;
 mod pools;
 mod port_range;
 mod ports;
@@ -26,6 +27,7 @@ mod read;
 mod replaced;
 pub mod schema;
 mod scope;
+mod short_route;
 mod stack;
 mod template;
 mod tokens;
@@ -43,6 +45,8 @@ pub use values::{Overrides, UNDECLARED_VALUE};
 
 pub static RULES: crate::text::RuleLists = &[
     balancer::RULES,
+    companions::guards::RULES,
+    companions::overrides::RULES,
     companions::routes::RULES,
     companions::scrape::RULES,
     component::RULES,
@@ -52,6 +56,7 @@ pub static RULES: crate::text::RuleLists = &[
     extends::RULES,
     lower::demands::RULES,
     lower::patch::RULES,
+    misspelt::RULES,
     protections::RULES,
     read::RULES,
     scope::RULES,

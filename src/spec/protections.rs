@@ -1,4 +1,4 @@
-//! Warns where a spec states `allow`, `tls.certificate` or a narrow `expose`, and the Service does not get it.
+//! Finds where a spec states `allow`, `tls.certificate` or a narrow `expose`, and the Service does not get it.
 
 use super::draft::{Depth, Draft, Layer};
 use super::environment::{Environment, Member};
@@ -7,6 +7,8 @@ use super::replaced::Replacer;
 use super::template::source_of;
 use crate::ir::{Component, Exposure, Scheme};
 use crate::kube;
+use crate::platform::guards;
+use crate::platform::reach::closes_balancer;
 use crate::text::yaml::{Node, Value};
 use crate::text::{Diagnostic, Span, declare_rules, quoted};
 
@@ -16,20 +18,20 @@ declare_rules! {
     /// Those defaults apply only to components whose `expose` makes them load balancers, and `allow` never
     /// filters `externalIPs`. Write `expose` in place of the patch's `type`. To go without the setting on
     /// purpose, write `null` for it on the component.
-    PATCH_SKIPS_DEFAULTS = Exposed("patch-skips-defaults");
+    PATCH_SKIPS_DEFAULTS = Unprotected("patch-skips-defaults");
 
     /// A load balancer has no `allow` or `tls.certificate`, because a value for it is null or blank.
     ///
     /// Most often a `--set` or `--values` was forgotten. Give the value. To go without on purpose, write `null`
     /// for the setting, or end its template with `or none`, as in `"{{ values.office or none }}"`.
-    PROTECTION_UNSET = Exposed("protection-unset");
+    PROTECTION_UNSET = Unprotected("protection-unset");
 
     /// A key beside a YAML `<<` replaces a map that had `allow`, `tls.certificate` or a narrower `expose`.
     ///
     /// `<<` copies keys and does not merge the maps under them, so `{<<: *prod, components: {…}}` has none of
     /// prod's `components`. For an environment, write `extends: prod`, which merges at every depth. Otherwise
     /// repeat the setting, or give the inner map an anchor and a `<<` of its own.
-    MERGE_KEY_DROPS_PROTECTION = Exposed("merge-key-drops-protection");
+    MERGE_KEY_DROPS_PROTECTION = Unprotected("merge-key-drops-protection");
 }
 
 /// A setting whose loss leaves a Service more open.
@@ -78,7 +80,7 @@ impl Protection {
 
 /// How far a Service can be reached, from the narrowest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Width {
+pub(super) enum Width {
     Cluster,
     Private,
     Open,
@@ -94,7 +96,7 @@ impl Width {
     }
 
     /// For a value of `expose`, in lower case.
-    fn named(word: &str) -> Self {
+    pub fn named(word: &str) -> Self {
         match word {
             "cluster" | "headless" => Self::Cluster,
             "private" => Self::Private,
@@ -103,18 +105,40 @@ impl Width {
     }
 }
 
+/// Whether a component or `defaults`, as written, has a setting that keeps someone out, or a template that may.
+pub(super) fn states_protection(layer: &Node) -> bool {
+    let is_template = |node: &Node| source_of(node).is_some();
+    let is_given = |path: &[&str]| layer.at(path).is_some_and(|node| !node.is_nothing());
+    let is_narrow = |word: &str| Width::named(&word.to_lowercase()) < Width::Open;
+    let annotations = |holder| Node::get(holder, "annotations").map_or(&[][..], Node::entries);
+    let mut of_routes = layer.get("route").map_or(&[][..], Node::one_or_many).iter().flat_map(annotations);
+    is_template(layer)
+        || [&["allow"][..], &["tls", "certificate"], &["patch", "spec", "loadBalancerSourceRanges"]]
+            .into_iter()
+            .any(is_given)
+        || ["tls", "expose"].iter().filter_map(|key| layer.get(key)).any(is_template)
+        || layer.text_at(&["expose"]).is_some_and(is_narrow)
+        || of_routes.any(|entry| guards::with_key(&entry.key).is_some())
+        || annotations(layer)
+            .iter()
+            .any(|entry| closes_balancer(&entry.key, entry.value.text().unwrap_or_default()))
+}
+
 /// For a `defaults` template at `span` that gives null, and so removes the `defaults` beneath it.
-pub(super) fn defaults_removed(defaults: &Node, span: Span) -> Option<Diagnostic> {
-    let (protection, node) = [Protection::Allow, Protection::Certificate]
-        .into_iter()
-        .find_map(|protection| Some((protection, defaults.at(protection.path())?)))?;
-    let message = format!("the template gives null, which removes the default `{}`", protection.name());
-    let help = "give its value, or write `defaults: null` to remove the defaults on purpose";
-    Some(PROTECTION_UNSET.says(message, help).at(span).beside(node.span, "this is removed"))
+pub(super) fn defaults_removed(
+    defaults: &Node,
+    span: Span,
+) -> impl Iterator<Item = (Protection, Diagnostic)> {
+    [Protection::Allow, Protection::Certificate].into_iter().filter_map(move |protection| {
+        let lost = defaults.at(protection.path()).filter(|node| !node.is_nothing())?;
+        let message = format!("the template gives null, which removes the default `{}`", protection.name());
+        let help = "give its value, or write `defaults: null` to remove the defaults on purpose";
+        Some((protection, PROTECTION_UNSET.says(message, help).at(span).beside(lost.span, "this is removed")))
+    })
 }
 
 impl<'d> Draft<'d> {
-    pub(super) fn warn_of_lost_protections(
+    pub(super) fn refuse_lost_protections(
         &mut self,
         component: &Component,
         environment: &'d Environment,
@@ -125,15 +149,20 @@ impl<'d> Draft<'d> {
         if let Some(patched) = patched
             && !is_balancer
         {
-            self.warn_of_patch(patched);
+            self.refuse_patch(patched);
             is_balancer = patched.text_at(&["type"]) == Some(kube::LOAD_BALANCER);
         }
         if is_balancer {
-            self.warn_of_unset(Protection::Allow, "so the load balancer lets everyone in");
-            self.warn_of_unset(Protection::Certificate, "so the load balancer does not end TLS");
+            self.refuse_unset(Protection::Allow, "so the load balancer lets everyone in");
+            self.refuse_unset(Protection::Certificate, "so the load balancer does not end TLS");
+            for (protection, problem) in &environment.removed_defaults {
+                if !self.layers.iter().any(|layer| protection.is_stated_in(layer)) {
+                    self.reader.report(problem.clone());
+                }
+            }
         }
         if environment.all.has_extends() {
-            self.warn_of_inherited_overrides(environment);
+            self.check_inherited_overrides(environment, is_balancer);
         }
         if environment.replacements.is_empty() {
             return;
@@ -142,29 +171,29 @@ impl<'d> Draft<'d> {
         for protection in Protection::ALL {
             let applies = if protection == Protection::Expose { width > Width::Cluster } else { is_balancer };
             if applies {
-                self.warn_of_replaced(protection, width, environment, member);
+                self.refuse_replaced(protection, width, environment, member);
             }
             if applies && (protection != Protection::Expose || width == Width::Open) {
-                self.warn_of_replaced_value(protection, environment);
+                self.refuse_replaced_value(protection, environment);
             }
         }
     }
 
     /// `patched` is the `spec` in the patch of a component that is no load balancer by its `expose`.
-    fn warn_of_patch(&mut self, patched: &Node) {
+    fn refuse_patch(&mut self, patched: &Node) {
         if let Some(service_type) = patched.get("type") {
             match service_type.text() {
                 Some(kube::NODE_PORT) if !self.has(Key::Expose) => {
-                    self.warn_of_skipped_allow(service_type.span)
+                    self.refuse_skipped_allow(service_type.span)
                 }
                 Some(kube::LOAD_BALANCER) => {
                     let target = "a load balancer that a patch makes";
                     let fix = "write `expose: loadBalancer` in place of the patch's `type`";
                     if patched.get("loadBalancerSourceRanges").is_none_or(|ranges| ranges.items().is_empty())
                     {
-                        self.warn_of_skipped_default(Protection::Allow, service_type.span, target, fix);
+                        self.refuse_skipped_default(Protection::Allow, service_type.span, target, fix);
                     }
-                    self.warn_of_skipped_default(Protection::Certificate, service_type.span, target, fix);
+                    self.refuse_skipped_default(Protection::Certificate, service_type.span, target, fix);
                 }
                 _ => {}
             }
@@ -172,11 +201,11 @@ impl<'d> Draft<'d> {
         if let Some(addresses) = patched.entry("externalIPs").filter(|entry| !entry.value.items().is_empty())
         {
             let fix = "filter at the nodes' firewall, then write `allow: null` on this component";
-            self.warn_of_skipped_default(Protection::Allow, addresses.key_span, "`externalIPs`", fix);
+            self.refuse_skipped_default(Protection::Allow, addresses.key_span, "`externalIPs`", fix);
         }
     }
 
-    fn warn_of_skipped_default(&mut self, protection: Protection, span: Span, target: &str, help: &str) {
+    fn refuse_skipped_default(&mut self, protection: Protection, span: Span, target: &str, help: &str) {
         if self.layers[2..].iter().any(|layer| protection.is_stated_in(layer)) {
             return;
         }
@@ -192,7 +221,7 @@ impl<'d> Draft<'d> {
         }
     }
 
-    fn warn_of_unset(&mut self, protection: Protection, consequence: &str) {
+    fn refuse_unset(&mut self, protection: Protection, consequence: &str) {
         if let Some((span, cause)) = self.unset_by_accident(protection) {
             let name = protection.name();
             let help = format!("give it a value, or write `null` for `{name}` to go without on purpose");
@@ -241,7 +270,7 @@ impl<'d> Draft<'d> {
         blank
     }
 
-    fn warn_of_replaced(
+    fn refuse_replaced(
         &mut self,
         protection: Protection,
         width: Width,
@@ -282,7 +311,7 @@ impl<'d> Draft<'d> {
     }
 
     /// For a protection whose template reads a value that the environment lost with an inherited `values`.
-    fn warn_of_replaced_value(&mut self, protection: Protection, environment: &'d Environment) {
+    fn refuse_replaced_value(&mut self, protection: Protection, environment: &'d Environment) {
         let Some(layer) = self.single_layers().rfind(|layer| protection.is_stated_in(layer)) else {
             return;
         };
@@ -317,6 +346,6 @@ impl<'d> Draft<'d> {
 }
 
 /// The words of a template's source.
-fn names_in(source: &str) -> impl Iterator<Item = &str> {
+pub(super) fn names_in(source: &str) -> impl Iterator<Item = &str> {
     source.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-').filter(|name| !name.is_empty())
 }

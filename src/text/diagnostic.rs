@@ -69,7 +69,7 @@ pub struct Context {
     pub object_span: Option<Span>,
     /// The `ignore` of each component that it is about.
     pub ignored: Vec<Ignored>,
-    /// It is a warning that `--deny` or the config makes fail the run.
+    /// It could be ignored, and fails the run: `--deny` or the config denies it, or it is of a lost protection.
     pub is_denied: bool,
 }
 

@@ -5,6 +5,9 @@ use super::{Help, Problem};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
     Warning,
+    /// A spec states a protection that its output lacks. The rest is read and checked as after a warning. The run's
+    /// policy then makes it an error, unless it is ignored.
+    Unprotected,
     Error,
 }
 
@@ -12,7 +15,7 @@ impl Severity {
     pub fn name(self) -> &'static str {
         match self {
             Severity::Warning => "warning",
-            Severity::Error => "error",
+            Severity::Unprotected | Severity::Error => "error",
         }
     }
 }
@@ -45,6 +48,8 @@ pub struct Rule {
     pub code: &'static str,
     /// `None` for a rule that is always an error. Some warnings on manifests are errors in a spec.
     pub group: Option<Group>,
+    /// It is always raised as [`Severity::Unprotected`].
+    pub is_unprotected: bool,
     /// The lines of the doc comment: a summary, a blank line, the reason and the fix.
     pub doc: &'static [&'static str],
 }
@@ -96,7 +101,11 @@ impl Catalog {
 impl Rule {
     /// The mildest severity that it is raised with.
     pub fn severity(&self) -> Severity {
-        if self.group.is_some() { Severity::Warning } else { Severity::Error }
+        match self.group {
+            None => Severity::Error,
+            Some(_) if self.is_unprotected => Severity::Unprotected,
+            Some(_) => Severity::Warning,
+        }
     }
 
     pub fn summary(&self) -> &'static str {
@@ -123,18 +132,23 @@ impl Rule {
     }
 }
 
-/// Declares a file's rules, each as `Error` or as its group of warnings. The doc comment is the text that users read.
+/// Declares a file's rules, each as `Error`, as `Unprotected` or as its group of warnings. The doc comment is the text
+/// that users read.
 ///
 /// It also lists them as `RULES`, which is dead code until the folder's own `RULES` names it.
 macro_rules! declare_rules {
     (@group Error) => { None };
+    (@group Unprotected) => { Some($crate::text::Group::Exposed) };
     (@group $group:ident) => { Some($crate::text::Group::$group) };
+    (@unprotected Unprotected) => { true };
+    (@unprotected $group:ident) => { false };
     ($($(#[doc = $doc:literal])+ $visibility:vis $name:ident = $group:ident($code:literal);)+) => {
         $(
             $(#[doc = $doc])+
             $visibility static $name: $crate::text::Rule = $crate::text::Rule {
                 code: $code,
                 group: $crate::text::declare_rules!(@group $group),
+                is_unprotected: $crate::text::declare_rules!(@unprotected $group),
                 doc: &[$($doc),+],
             };
         )+

@@ -1,17 +1,29 @@
 //! A spec that states `allow`, `tls.certificate` or a narrow `expose` gets it, or is told why not.
 
+#[path = "language_protections/commands.rs"]
+mod commands;
+#[path = "language_protections/names.rs"]
+mod names;
+#[path = "language_protections/routes.rs"]
+mod routes;
+
 use crate::support::*;
 
-const CODES: [&str; 6] = [
+const CODES: [&str; 11] = [
     "patch-skips-defaults",
     "protection-unset",
     "merge-key-drops-protection",
     "defaults-unused",
     "allow-empty",
     "allow-skips-node-port",
+    "environment-default-overridden",
+    "source-ranges-ignored",
+    "source-ranges-miss-family",
+    "may-be-public",
+    "allow-skips-route",
 ];
 
-/// Renders each spec on AWS, in the environment `b` if it has any, and compares which of `CODES` it reports.
+/// Renders each spec on AWS, in the environment `b` if it has any, and compares which of `CODES` stop it.
 #[track_caller]
 fn assert_reports(cases: &[(impl AsRef<str>, &str)]) {
     for (spec, expected) in cases {
@@ -19,9 +31,10 @@ fn assert_reports(cases: &[(impl AsRef<str>, &str)]) {
         let arguments: &[&str] = if spec.contains("environments") { &["-", "-e", "b"] } else { &["-"] };
         let run = pipe(arguments, &spec);
         let found: Vec<&str> =
-            CODES.into_iter().filter(|code| run.stderr.contains(&format!("[{code}]"))).collect();
+            CODES.into_iter().filter(|code| run.stderr.contains(&format!("error[{code}]"))).collect();
         assert_eq!(found.join(" "), *expected, "{spec}\n{}", run.stderr);
-        assert_eq!(run.code, i32::from(*expected == "allow-empty"), "{spec}\n{}", run.stderr);
+        assert_eq!(run.code, i32::from(!expected.is_empty()), "{spec}\n{}", run.stderr);
+        assert_eq!(run.stdout.is_empty(), !expected.is_empty() || spec.contains("components: {}"), "{spec}");
     }
 }
 
@@ -164,6 +177,63 @@ fn defaults_with_no_component_are_reported() {
             "",
         ),
         ("components: {}", ""),
+        ("defaults: {tls: {certificate: a}}, components: {}", "defaults-unused"),
+        (
+            "defaults: {annotations: {networking.gke.io/load-balancer-type: Internal}}, components: {}",
+            "defaults-unused",
+        ),
+        ("defaults: {labels: {a: b}, annotations: {a: b}, allow: null, expose: public}, components: {}", ""),
+        ("defaults: {allow: 10.0.0.0/8, ignore: defaults-unused}, components: {}", ""),
+    ]);
+}
+
+#[test]
+fn a_component_that_is_wider_than_its_environment_says_stops_the_run() {
+    const STOPS: &str = "environment-default-overridden";
+    let spec = |own: &str, default: &str| {
+        format!(
+            "components: {{web: {{ports: 443, {own}}}}}, environments: {{b: {{defaults: {{{default}}}}}}}"
+        )
+    };
+    assert_reports(&[
+        (spec("expose: public", "expose: private"), STOPS),
+        (spec("expose: private", "expose: cluster"), STOPS),
+        (spec("expose: node", "expose: private"), STOPS),
+        (spec("expose: public, allow: 10.0.0.0/8", "allow: 10.1.0.0/16"), STOPS),
+        (spec("expose: public, allow: [10.1.0.0/16, 192.0.2.1]", "allow: 10.0.0.0/8"), STOPS),
+        (spec("expose: private", "expose: public"), ""),
+        (spec("expose: public, allow: [10.1.0.0/16, 10.2.0.1]", "allow: 10.0.0.0/8"), ""),
+        (spec("expose: public, allow: null", "allow: 10.0.0.0/8"), ""),
+    ]);
+}
+
+#[test]
+fn an_annotation_that_asks_for_a_protection_in_vain_stops_the_run() {
+    let spec = |own: &str, key: &str| {
+        format!("components: {{web: {{ports: 443, expose: loadBalancer, {own} annotations: {{{key}}}}}}}")
+    };
+    let ranges = "service.beta.kubernetes.io/load-balancer-source-ranges: 10.0.0.0/8";
+    assert_reports(&[
+        (spec("platform: eks-auto, class: eks.amazonaws.com/nlb,", ranges), "source-ranges-ignored"),
+        (spec("", "service.beta.kubernetes.io/aws-load-balancer-scheme: internal"), "may-be-public"),
+        (spec("", ranges), ""),
+        (spec("", "tailscale.com/expose: true"), ""),
+    ]);
+}
+
+#[test]
+fn a_null_for_defaults_stops_only_where_a_load_balancer_goes_without() {
+    let spec = |web: &str| {
+        format!(
+            "values: {{x: null}}, defaults: {{allow: 10.0.0.0/8}}, components: {{web: {{ports: 80, {web}}}}}, \
+             environments: {{b: {{defaults: '{{{{ values.x }}}}'}}}}"
+        )
+    };
+    assert_reports(&[
+        (spec("expose: public"), "protection-unset"),
+        (spec("expose: cluster"), ""),
+        (spec("expose: public, allow: 192.0.2.0/24"), ""),
+        (spec("expose: public, ignore: protection-unset"), ""),
     ]);
 }
 

@@ -1,6 +1,7 @@
 //! Every setting on every platform. The snapshots and the support table in the docs come from these runs.
 
 mod changes;
+mod node_ports;
 mod pools;
 mod presumed;
 mod traps;

@@ -1,6 +1,6 @@
-//! Real requests through Traefik to the backends of one spec, once as Ingresses and once as HTTPRoutes.
+//! Real requests through Traefik to the backends of one spec, as Ingresses and as HTTPRoutes.
 //!
-//! An EndpointSlice cannot hold a loopback address. So the test starts itself again in a network namespace of its
+//! An EndpointSlice cannot hold a loopback address. So each test starts itself again in a network namespace of its
 //! own, where the backends get a documentation address and nothing leads outside.
 
 use std::io::{BufRead, BufReader, Write};
@@ -9,7 +9,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::server::Server;
-use crate::support::{Scratch, pipe, run, shared, tool};
+use crate::support::{Scratch, pipe, project, run, shared, tool};
 
 const INSIDE: &str = "RENDER_TEST_IN_OWN_NETWORK";
 const BACKEND_ADDRESS: &str = "192.0.2.10";
@@ -104,17 +104,7 @@ spec:
 
 #[test]
 fn each_host_and_path_reaches_its_own_backend_through_ingress_and_gateway_api() {
-    let (Some(_), Some(_)) = (tool("bin/traefik"), shared("crds")) else { return };
-    if std::env::var_os(INSIDE).is_none() {
-        return run_again_in_own_network();
-    }
-    for (name, port) in BACKENDS {
-        let listener = TcpListener::bind((BACKEND_ADDRESS, port)).unwrap();
-        std::thread::spawn(move || serve(&listener, name));
-    }
-    let server = Server::start_with_crds().unwrap();
-    server.kubectl(&["apply", "-f", "-"], &format!("---{PLATFORM}")).ok();
-    let traefik = Traefik::start(&server);
+    let Some((traefik, server)) = start() else { return };
     for environment in ["ingress", "gateway"] {
         let stream = pipe(&["-", "-e", environment], SPEC).ok();
         server.kubectl(&["apply", "-f", "-"], &stream).ok();
@@ -123,6 +113,74 @@ fn each_host_and_path_reaches_its_own_backend_through_ingress_and_gateway_api() 
         server.kubectl(&["delete", "--wait=false", "-f", "-"], &stream).ok();
         traefik.await_answers("no routes", |_, _| None);
     }
+}
+
+/// `admin` is behind `VIA`. Traefik serves `edge`, and nothing serves `office`.
+const MOVING: &str = "
+namespace: shop
+defaults: {endpoints: 192.0.2.10, labels: {app.kubernetes.io/part-of: shop}}
+gateways: {edge: EDGE, office: {ingress: internal, reach: private}}
+components:
+  admin: {ports: 80:9004, route: {host: admin.example.com, via: VIA}}
+environments: {prod: {}}
+";
+
+/// The commands that the README and the recipes give for applying a spec.
+fn apply_recipes() -> Vec<String> {
+    let read = |page| std::fs::read_to_string(project(page)).unwrap();
+    let pages = [read("README.md").replace("\\|", "|"), read("docs/gitops.md")].concat();
+    let commands =
+        pages.split('`').filter(|code| code.contains("render spec.yaml") && code.contains("kubectl apply"));
+    commands.map(|code| code.trim_start_matches("sh\n").trim().to_owned()).collect()
+}
+
+#[test]
+fn each_apply_recipe_closes_a_route_that_moves_to_a_private_gateway() {
+    let Some((traefik, server)) = start() else { return };
+    let is_open = |host: &str, _: &str| (host == "admin.example.com").then_some("admin");
+    let scratch = Scratch::new();
+    let apply = |command: &str, spec: &str| {
+        scratch.write("spec.yaml", spec);
+        scratch.shell(&format!("export KUBECONFIG='{}' HOME=\"$PWD\"\n{command}", server.kubeconfig()))
+    };
+    let clear = || {
+        let kinds = "services,ingresses,httproutes,endpointslices,secrets";
+        server.kubectl(&["delete", "-n", "shop", kinds, "--all"], "").ok();
+    };
+    let mut recipes = apply_recipes();
+    assert_eq!(recipes.len(), 3, "{recipes:?}");
+    recipes.push(format!("{} --server-side", recipes[1]));
+    for edge in ["{ingress: traefik}", "{gateway: default/edge}"] {
+        let [public, private] =
+            ["edge", "office"].map(|via| MOVING.replace("EDGE", edge).replace("VIA", via));
+        for recipe in &recipes {
+            apply(recipe, &public).ok();
+            // Neither a spec that is refused nor an apply without pruning closes it.
+            assert_ne!(apply(recipe, "components: {admin: {ports: 0}}").code, 0);
+            apply("render spec.yaml -e prod | kubectl apply -f -", &private).ok();
+            traefik.await_answers(recipe, is_open);
+            apply(recipe, &private).ok();
+            traefik.await_answers(recipe, |_, _| None);
+            server.kubectl(&["get", "-n", "shop", "ingress/admin-office", "service/admin"], "").ok();
+            clear();
+        }
+    }
+}
+
+/// The backends, an API server and Traefik. `None` if the test has run in a network of its own, or is skipped.
+fn start() -> Option<(Traefik, Server)> {
+    tool("bin/traefik").and(shared("crds"))?;
+    if std::env::var_os(INSIDE).is_none() {
+        run_again_in_own_network();
+        return None;
+    }
+    for (name, port) in BACKENDS {
+        let listener = TcpListener::bind((BACKEND_ADDRESS, port)).unwrap();
+        std::thread::spawn(move || serve(&listener, name));
+    }
+    let server = Server::start_with_crds().unwrap();
+    server.kubectl(&["apply", "-f", "-"], &format!("---{PLATFORM}")).ok();
+    Some((Traefik::start(&server), server))
 }
 
 fn run_again_in_own_network() {

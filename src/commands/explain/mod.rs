@@ -48,7 +48,11 @@ fn page(rule: &Rule) -> String {
         format!("{}[{}]: {}\n", rule.severity().name(), rule.code, rule.summary()),
         format!("{}\n", rule.explanation()),
     ];
-    parts.extend(rule.group.map(|group| format!("Group: {}\n", group.name())));
+    if rule.is_unprotected {
+        parts.push("Where this is meant, it can be ignored like a warning.\n".into());
+    } else {
+        parts.extend(rule.group.map(|group| format!("Group: {}\n", group.name())));
+    }
     if let Some(example) = examples::find(rule.code) {
         parts.push("Wrong:\n".into());
         parts.extend(indented(&example.wrong));
@@ -67,7 +71,11 @@ fn indented(side: &Side) -> Vec<String> {
 
 /// A rule's page, under a second-level heading that is its code. It has no links, so an editor can show it too.
 pub fn markdown(rule: &Rule) -> String {
-    let kind = rule.group.map_or("error".into(), |group| format!("warning, in the group `{}`", group.name()));
+    let kind = match rule.group {
+        None => "error".into(),
+        Some(_) if rule.is_unprotected => "error, unless it is ignored".into(),
+        Some(group) => format!("warning, in the group `{}`", group.name()),
+    };
     let mut parts = vec![
         format!("## {}\n", rule.code),
         format!("**{}** ({kind})\n", rule.summary()),

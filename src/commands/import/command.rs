@@ -82,9 +82,7 @@ fn answer(run: &Run, inputs: &[Input], mut diagnostics: Vec<Diagnostic>) -> Answ
         match import(inputs, &run.options.cluster) {
             Ok(imported) => {
                 let mut answer = Answer::of(run, diagnostics).or_print(|| vec![imported.spec]);
-                answer
-                    .notes
-                    .splice(..0, imported.left_alone.iter().map(|sentence| format!("note: {sentence}")));
+                answer.notes.splice(..0, imported.notes.iter().map(|sentence| format!("note: {sentence}")));
                 return answer;
             }
             Err(lost) => diagnostics.extend(lost),

@@ -73,6 +73,25 @@ impl<'i> Draft<'i> {
         Ok(Self { input, head, services, components, companions: Vec::new() })
     }
 
+    /// A protection that does nothing in the input does nothing in the spec either, which renders only if it ignores
+    /// that. Gives a sentence for each.
+    pub fn ignore_lost_protections(&mut self) -> Vec<String> {
+        let found = parallel::each(&self.components, |component| {
+            Trial { head: &self.head }.render(component).unprotected
+        });
+        let mut notes = Vec::new();
+        for ((service, component), lost) in self.services.iter().zip(&mut self.components).zip(found) {
+            let lost: IndexMap<_, _> =
+                lost.into_iter().map(|one| (one.problem.rule.code, one.problem.message)).collect();
+            notes.extend(
+                lost.iter().map(|(code, message)| format!("{} ignores `{code}`: {message}", service.id())),
+            );
+            let codes = one_or_list(lost.into_keys().map(Value::from).collect());
+            component.extend(codes.map(|codes| (Key::Ignore.name().to_owned(), codes)));
+        }
+        notes
+    }
+
     /// The key of each component: its `word`, or where several have that, the Service's name and namespace.
     pub fn keys<'s>(&'s self, word: impl Fn(&'s Service) -> &'s str) -> Vec<String> {
         let mut uses = HashMap::<&str, usize>::default();

@@ -184,7 +184,12 @@ fn with_env(text: &str, name: &str) -> String {
 
 /// The value of more than half of the environments, if the others' values replace it whole.
 fn usual_value(key: &str, values: &[(&str, &Value)]) -> Option<Value> {
-    if key == Key::Selector.name() || values.iter().any(|(_, value)| value.is_object()) {
+    // A route that replaces another may not leave out its path or its annotations.
+    let has_path = || values.iter().any(|(_, value)| value.to_string().contains('/'));
+    if key == Key::Selector.name()
+        || (key == Key::Route.name() && has_path())
+        || values.iter().any(|(_, value)| value.is_object())
+    {
         return None;
     }
     let count = |wanted: &Value| values.iter().filter(|(_, value)| *value == wanted).count();

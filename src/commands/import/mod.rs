@@ -50,8 +50,8 @@ pub struct Input<'o> {
 
 pub struct Imported {
     pub spec: String,
-    /// A sentence for each route, monitor or slice that the spec does not give.
-    pub left_alone: Vec<String>,
+    /// A sentence for each route, monitor or slice that the spec does not give, and for each `ignore` that it has.
+    pub notes: Vec<String>,
 }
 
 pub fn import(inputs: &[Input], flags: &ClusterFlags) -> Result<Imported, Vec<Diagnostic>> {
@@ -69,12 +69,18 @@ pub fn import(inputs: &[Input], flags: &ClusterFlags) -> Result<Imported, Vec<Di
     let mut with_companions = drafts.clone();
     let left_alone = companions::adopt(&mut with_companions);
     if with_companions.iter().any(|draft| !draft.companions.is_empty()) {
-        if let Ok(spec) = verified_spec(&with_companions) {
-            return Ok(Imported { spec, left_alone });
+        if let Ok(imported) = verified(&mut with_companions, left_alone) {
+            return Ok(imported);
         }
-        return Ok(Imported { spec: verified_spec(&drafts)?, left_alone: companions::leave_all(&drafts) });
+        let left_alone = companions::leave_all(&drafts);
+        return verified(&mut drafts, left_alone);
     }
-    Ok(Imported { spec: verified_spec(&drafts)?, left_alone })
+    verified(&mut drafts, left_alone)
+}
+
+fn verified(drafts: &mut [Draft], mut notes: Vec<String>) -> Result<Imported, Vec<Diagnostic>> {
+    notes.extend(drafts.iter_mut().flat_map(Draft::ignore_lost_protections));
+    Ok(Imported { spec: verified_spec(drafts)?, notes })
 }
 
 fn verified_spec(drafts: &[Draft]) -> Result<String, Vec<Diagnostic>> {
@@ -97,8 +103,9 @@ fn verify(text: &str, draft: &Draft) -> Result<(), Vec<Diagnostic>> {
     let Some(spec) = Spec::all_in(&Source::detached(text)).0.pop() else {
         return lost(0, "the spec cannot be read back");
     };
-    let Rendered { services: rendered, companions, errors } = trial::render(&spec, draft.input.environment);
-    if let Some(error) = errors.first() {
+    let Rendered { services: rendered, companions, errors, unprotected } =
+        trial::render(&spec, draft.input.environment);
+    if let Some(error) = errors.first().or(unprotected.first()) {
         let culprit = draft.services.iter().position(|service| Some(service.id()) == error.context().service);
         return lost(culprit.unwrap_or(0), &error.problem.message);
     }

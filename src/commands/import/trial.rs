@@ -6,10 +6,11 @@ use super::{Component, as_literal, insert_map};
 use crate::kube::{self, ClusterFlags, Service, ServiceView};
 use crate::project::Keep;
 use crate::project::compile::{self, Compiled, Settings};
+use crate::project::policy::is_ignored_by_component;
 use crate::spec::keys::Key;
 use crate::spec::{Spec, escape_literal};
 use crate::text::yaml::Node;
-use crate::text::{Diagnostic, Span};
+use crate::text::{Diagnostic, Severity, Span};
 
 /// The form in which two Services are equal if the server would make the same of them.
 pub fn canonical(mut service: Service) -> Service {
@@ -24,16 +25,22 @@ pub struct Rendered {
     pub services: Vec<Service>,
     pub companions: Vec<Value>,
     pub errors: Vec<Diagnostic>,
+    /// The lost protections that no component ignores.
+    pub unprotected: Vec<Diagnostic>,
 }
 
 pub fn render(spec: &Spec, environment: Option<&str>) -> Rendered {
     let entry = spec.covered(environment).ok().and_then(|entries| entries[0]);
     let Compiled { objects, diagnostics, .. } =
         compile::environment(spec, entry, Keep::Objects, &Settings::default(), &ClusterFlags::default());
+    let (errors, mut unprotected): (_, Vec<_>) =
+        spec.diagnostics.iter().cloned().chain(diagnostics).partition(Diagnostic::is_error);
+    unprotected.retain(|one| one.problem.severity == Severity::Unprotected && !is_ignored_by_component(one));
     Rendered {
         services: objects.services.into_iter().map(|object| canonical(object.service)).collect(),
         companions: objects.others.iter().map(|object| object.root.to_json()).collect(),
-        errors: spec.diagnostics.iter().cloned().chain(diagnostics).filter(Diagnostic::is_error).collect(),
+        errors,
+        unprotected,
     }
 }
 
@@ -91,6 +98,10 @@ impl Trial<'_> {
         let raw: Component = raw.map(|(key, value)| (key.clone(), escape_literal(value).into())).collect();
         let mut wanted = service.clone();
         wanted.metadata.annotations = rendered.metadata.annotations.clone();
+        // The input has node ports by default, and a spec has to ask for those that nothing needs.
+        if rendered.spec().allocate_load_balancer_node_ports.is_some() {
+            wanted.spec.get_or_insert_default().allocate_load_balancer_node_ports.get_or_insert(true);
+        }
         let patch = additions(&kube::to_json(&rendered), &kube::to_json(&wanted));
         insert_map(&mut component, Key::Annotations.name(), raw);
         insert_map(&mut component, Key::Patch.name(), patch);

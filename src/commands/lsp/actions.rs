@@ -66,11 +66,14 @@ fn for_finding(view: &View, finding: lsp::Diagnostic, diagnostic: &Diagnostic) -
     fixes.into_iter().filter_map(offer).collect()
 }
 
-/// An error cannot be ignored, JSON has no comments, and a generated file would lose them.
+/// Only a denied error can be ignored, JSON has no comments, and a generated file would lose them.
 fn ignore(view: &View, diagnostic: &Diagnostic) -> Option<Fix> {
     let (source, rule) = (view.run.sources.of(diagnostic.span), diagnostic.problem.rule);
     let is_json = view.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-    if diagnostic.is_error() || is_json || source.text.starts_with(stamp::MARK) {
+    if (diagnostic.is_error() && !diagnostic.context().is_denied)
+        || is_json
+        || source.text.starts_with(stamp::MARK)
+    {
         return None;
     }
     let (span, text) = comments::silencing(&source, diagnostic.span, rule, view.run.catalog)?;

@@ -39,6 +39,8 @@ pub static CONTROLLER: Platform = Platform {
     filter: |service| filter(service, service.source_ranges(), false),
     balancer_name: |service| service.annotation(NAME),
     build: |service| Some(BalancerForm { kind: "nlb", targets: targets(service, false) }),
+    uses_node_ports: |service| !is_selected(service) || targets(service, false) == Targets::Instance,
+    has_cloud_gateways: true,
     inspect: |it| inspect(it, false),
     ..AWS
 };
@@ -59,6 +61,8 @@ pub static AUTO_MODE: Platform = Platform {
     scheme: |service| Some(scheme(service, true)),
     filter: |service| filter(service, ranges_in_field(service), true),
     build: |service| Some(BalancerForm { kind: "nlb", targets: targets(service, true) }),
+    uses_node_ports: |service| service.class().is_none() || targets(service, true) == Targets::Instance,
+    has_cloud_gateways: true,
     inspect: |it| inspect(it, true),
     ..AWS
 };

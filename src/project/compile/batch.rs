@@ -6,14 +6,13 @@
 
 use crate::ir::Gaps;
 use crate::kube::{Field, FieldProblem, Size, Step, limit_problems};
-use crate::platform::PLATFORM_NEEDED;
+use crate::platform::{self, PLATFORM_NEEDED, node_ports};
 use crate::rules::collisions::Claim;
 use crate::rules::object::{Origin, ServiceObject};
 use crate::rules::{self, FIELD_DOES_NOT_APPLY, INVALID_LABEL, INVALID_NAME, PORTS_MISSING};
 use crate::spec::lower::{Lowered, lower};
 use crate::spec::{Environment, Member, ReadComponent, Spec};
-use crate::text::Diagnostic;
-use crate::text::limits;
+use crate::text::{Diagnostic, Severity, limits};
 
 /// A pass takes about this many bytes of Services: some 16 usual ones, or a single large one.
 const PASS_BYTES: usize = 24 * 1024;
@@ -36,6 +35,7 @@ struct Notes {
 struct Passes<'p> {
     spec: &'p Spec,
     environment: &'p Environment<'p>,
+    keeps_node_ports: bool,
     /// Empties the list that it is given.
     put: &'p mut dyn FnMut(&mut Vec<ServiceObject>),
     /// Lowered and not yet checked. `notes` has an item for each.
@@ -50,12 +50,13 @@ pub fn compile(
     spec: &Spec,
     environment: &Environment,
     members: &[Member],
+    keeps_node_ports: bool,
     put: &mut dyn FnMut(&mut Vec<ServiceObject>),
 ) -> Batch {
     let batch = Batch { claims: Vec::with_capacity(members.len()), diagnostics: Vec::new() };
     let most = members.len().min(PASS_BYTES.div_ceil(size_of::<ServiceObject>()));
     let (objects, notes) = (Vec::with_capacity(most), Vec::with_capacity(most));
-    let mut passes = Passes { spec, environment, put, objects, notes, bytes: 0, batch };
+    let mut passes = Passes { spec, environment, keeps_node_ports, put, objects, notes, bytes: 0, batch };
     for member in members.iter().take_while(|_| !spec.budget.is_spent()) {
         let diagnostics = environment.read(member, |read| {
             if spec.budget.is_spent() {
@@ -84,8 +85,11 @@ impl Passes<'_> {
         let ReadComponent { component, pod, mut diagnostics, work } = read;
         let (gaps, environment) = (component.gaps, self.environment);
         let platforms = environment.platforms.of_component(&component);
-        let Lowered { service, origins, diagnostics: refused, problems, lost } =
+        let Lowered { mut service, origins, diagnostics: refused, problems, lost } =
             lower(component, environment.platforms);
+        if !self.keeps_node_ports {
+            node_ports::close_unneeded(&origins.component, environment.platforms, &mut service);
+        }
         let follows_from_platform = |diagnostic: &Diagnostic| {
             environment.platform_is_broken && *diagnostic.problem.rule == PLATFORM_NEEDED
         };
@@ -140,6 +144,14 @@ fn check(
 ) -> usize {
     let Notes { size, gaps, diagnostics: earlier, mut problems, lost } = notes;
     let mut checked = rules::check_object(object, &size, &environment.cluster);
+    for found in
+        checked.iter_mut().filter(|found| !found.problem.is_error() && platform::is_lost_protection(found))
+    {
+        found.problem.severity = Severity::Unprotected;
+    }
+    if checked.len() > limits::PROBLEMS_PER_SERVICE {
+        checked.sort_by_key(|found| found.problem.severity == Severity::Warning);
+    }
     let dropped_bytes = checked.get(limits::PROBLEMS_PER_SERVICE..).map_or(0, size_of_val);
     limit_problems(&mut checked);
     let is_whole = !gaps.any && problems.is_empty() && !earlier.iter().any(Diagnostic::is_error);

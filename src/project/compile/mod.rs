@@ -29,6 +29,8 @@ pub struct Settings {
     pub live: Vec<Claim>,
     pub catalog: Catalog,
     pub only: Only,
+    /// Closes no node ports, as 0.1.0 did not. That shows which generated files it wrote.
+    pub keeps_node_ports: bool,
 }
 
 /// One spec in one environment.
@@ -86,7 +88,8 @@ pub fn environment(
     let compile = |members: &[Member], keep| {
         parallel::batches(members, |members| {
             let mut sink = Sink::new(keep, members.len());
-            (batch::compile(spec, &environment, members, &mut |services| sink.put(services)), sink)
+            let put = &mut |services: &mut _| sink.put(services);
+            (batch::compile(spec, &environment, members, settings.keeps_node_ports, put), sink)
         })
     };
     let (wanted, others) = settings.only.split(members);

@@ -436,10 +436,11 @@ fn sharing_key_problem(
     if !may_follow(claim, holder) && !may_follow(holder, claim) {
         return None;
     }
-    Some(MAY_BE_PUBLIC.says(
+    let problem = MAY_BE_PUBLIC.says(
         format!("{both}, so the private one may get the address of the public one"),
         "give them different words for `share`",
-    ))
+    );
+    Some(problem.with_severity(Severity::Unprotected))
 }
 
 /// What to do if the two Services cannot have one address.

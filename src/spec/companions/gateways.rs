@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use indexmap::IndexMap;
 
+use super::guards::{Lost, unset_keys};
 use crate::ir::{Gateway, GatewayKind, IngressTls, Issuer, Scheme, Spanned};
 use crate::kube::names;
 use crate::spec::exposure::SETTING_DOES_NOT_APPLY;
@@ -23,11 +25,27 @@ const WANTED: &str = "a map from name to gateway";
 pub(super) struct Gateways {
     /// `None` for one that could not be read.
     by_name: IndexMap<Text, Option<Arc<Gateway>>, foldhash::fast::RandomState>,
+    /// What the layers of a gateway lose. It is reported with each route through it.
+    losses: HashMap<Text, Losses>,
     /// The map itself could not be read, so any name may be in it.
     is_broken: bool,
 }
 
+#[derive(Default)]
+struct Losses {
+    guards: Vec<Lost>,
+    unset_keys: Vec<Diagnostic>,
+}
+
 impl Gateways {
+    pub fn lost_guards(&self, gateway: &Gateway) -> &[Lost] {
+        self.losses.get(&gateway.name.value).map_or(&[], |losses| &losses.guards)
+    }
+
+    pub fn unset_keys(&self, gateway: &Gateway) -> &[Diagnostic] {
+        self.losses.get(&gateway.name.value).map_or(&[], |losses| &losses.unset_keys)
+    }
+
     pub fn readable(&self) -> impl Iterator<Item = &Arc<Gateway>> {
         self.by_name.values().flatten()
     }
@@ -62,7 +80,8 @@ impl Reader {
         let maps = self.two_maps(scope, written, WANTED);
         let mut gateways = Gateways { is_broken: self.failures > before, ..Gateways::default() };
         for entry in stack::combine(maps.iter().flatten().map(|map| &**map)).entries() {
-            if let Some(node) = self.merged_gateway(scope, &entry.value) {
+            if let Some((node, losses)) = self.merged_gateway(scope, &entry.value) {
+                gateways.losses.insert(entry.key.clone(), losses);
                 gateways.by_name.insert(entry.key.clone(), self.gateway(entry, &node).map(Arc::new));
             }
         }
@@ -70,18 +89,20 @@ impl Reader {
     }
 
     /// Merges the layers of one gateway. One that changes its kind replaces all but `reach`.
-    fn merged_gateway(&mut self, scope: &Scope, written: &Node) -> Option<Node> {
-        let (mut layers, mut kind) = (Vec::new(), None);
+    fn merged_gateway(&mut self, scope: &Scope, written: &Node) -> Option<(Node, Losses)> {
+        let (mut layers, mut whole_layers, mut kind) = (Vec::new(), Vec::new(), None);
         for part in stack::parts(written) {
             let layer = self.expand(scope, part).into_owned();
             if layer.value == Value::Null {
                 layers.clear();
+                whole_layers.clear();
             }
             if let Some(stated) = kind_key(&layer)
                 && kind.replace(stated).is_some_and(|before| before != stated)
             {
                 layers = layers.iter().filter(|layer: &&Node| layer.is_map()).map(only_reach).collect();
             }
+            whole_layers.push(layer.clone());
             layers.push(layer);
         }
         let stack = Node::new(written.span, Value::Stack(layers.into()));
@@ -92,8 +113,9 @@ impl Reader {
             _ if has_tls => &[],
             _ => &["issuer", "secret"],
         };
-        self.warn_of_unset(scope, stack::parts(&stack), &merged, keys);
-        Some(merged)
+        let unset_keys = unset_keys(scope, stack::parts(&stack), &merged, keys);
+        let guards = self.lost_guards(scope, &whole_layers, &merged);
+        Some((merged, Losses { guards, unset_keys }))
     }
 
     fn gateway(&mut self, entry: &Entry, node: &Node) -> Option<Gateway> {

@@ -3,17 +3,30 @@
 //! Objects are numbered in the order in which their first routes are written, so a route that is added at the end
 //! takes no name from an earlier one.
 
+use std::sync::Arc;
+
 use compact_str::format_compact;
 use foldhash::HashMap;
 
-use super::routes::WrittenRoute;
-use crate::ir::{GatewayKind, Pairs, Route, RouteObject, Spanned};
+use crate::ir::{Gateway, GatewayKind, Pairs, Route, RouteObject, Spanned};
+use crate::text::Span;
 use crate::text::yaml::Text;
 
 type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
 
 /// The hosts, and the rules, that an HTTPRoute can hold.
 const HTTP_ROUTE_LIMIT: usize = 16;
+
+/// One item of `route`.
+pub(super) struct WrittenRoute {
+    pub span: Span,
+    pub name: Option<Spanned<Text>>,
+    pub gateway: Arc<Gateway>,
+    pub annotations: Pairs,
+    pub labels: Pairs,
+    /// One for each host.
+    pub routes: Vec<Route>,
+}
 
 pub fn objects(service: &str, mut written: Vec<WrittenRoute>) -> Vec<RouteObject> {
     if let [only] = written.as_mut_slice()

@@ -4,7 +4,9 @@
 mod endpoints;
 mod gateways;
 mod grouping;
+pub(super) mod guards;
 mod hosts;
+pub(super) mod overrides;
 pub(super) mod routes;
 pub(super) mod scrape;
 

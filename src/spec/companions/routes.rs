@@ -1,23 +1,19 @@
 //! Reads `route`: `HOST[/PATH]`, a long form, or a list of them.
 
-use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::sync::Arc;
-
-use foldhash::HashMap;
 
 use super::gateways::Gateways;
-use super::{grouping, hosts};
-use crate::ir::{Component, Gateway, Pairs, Port, Route, RouteObject, Spanned};
+use super::grouping::{self, WrittenRoute};
+use super::guards::Guarded;
+use super::hosts;
+use crate::ir::{Component, Port, Route, RouteObject, Spanned};
 use crate::kube::Protocol;
 use crate::spec::draft::{Depth, Draft};
 use crate::spec::keys::{self, Key};
 use crate::spec::merge::Form;
 use crate::spec::ports::{PortIndex, which_port};
 use crate::spec::read::{MISSING_KEY, Reader, parse_flag};
-use crate::spec::scope::Scope;
-use crate::spec::stack;
-use crate::spec::template::source_of;
+use crate::spec::{short_route, stack};
 use crate::text::yaml::{LIMIT_EXCEEDED, Node, Text};
 use crate::text::{Span, declare_rules, limits, one_of, quoted};
 
@@ -27,31 +23,13 @@ declare_rules! {
     /// `allow` filters the Service's own load balancer. Requests that come through a gateway do not pass it, so
     /// whoever reaches the gateway reaches the Service. Filter at the gateway, or route through a private one.
     /// Then write `allow: null` on a component that has no load balancer, or add this code to its `ignore`.
-    ALLOW_SKIPS_ROUTE = Exposed("allow-skips-route");
-
-    /// A setting of a route or a gateway is dropped, because its template gives null or nothing.
-    ///
-    /// Without `path` or `exact` a route takes more requests, without `listener` it is on all listeners, and
-    /// without `issuer` or `secret` it has no TLS. Most often a `--set` or `--values` was forgotten. Give the
-    /// value. To go without on purpose, end the template with `or none`, as in `"{{ values.path or none }}"`.
-    ROUTE_SETTING_UNSET = Exposed("route-setting-unset");
+    ALLOW_SKIPS_ROUTE = Unprotected("allow-skips-route");
 }
 
 /// Leaves room for a kind, a number and a namespace in the name of a file.
 const NAME_LENGTH: usize = 150;
 /// What one host and path counts towards the budget, beside its text.
 const ROUTE_BYTES: usize = 256;
-
-/// One item of `route`.
-pub(super) struct WrittenRoute {
-    pub span: Span,
-    pub name: Option<Spanned<Text>>,
-    pub gateway: Arc<Gateway>,
-    pub annotations: Pairs,
-    pub labels: Pairs,
-    /// One for each host.
-    pub routes: Vec<Route>,
-}
 
 /// The ports that a component's routes can go to.
 struct Backends<'c> {
@@ -97,34 +75,24 @@ impl Draft<'_> {
             );
             return Vec::new();
         }
-        self.warn_of_unfiltered_route(node.span);
-        // What has no template and no layers is not copied.
-        if matches!(node, Cow::Owned(_)) {
-            self.warn_of_unset_paths(&node, from);
-        }
+        self.refuse_unfiltered_route(node.span);
         let backends = Backends::of(component);
-        let written = self.reader.all(items, |reader, item| reader.route(item, &backends, gateways));
-        grouping::objects(&component.name.value, written.unwrap_or_default())
+        let read = self.reader.all(items, |reader, item| reader.route(item, &backends, gateways));
+        let Some(read) = read else { return Vec::new() };
+        let layers = self.written(Key::Route, from).into_iter().flatten().flat_map(stack::parts).count();
+        // One short form can lose nothing.
+        if layers > 1 || node.text().is_none() {
+            self.check_route_layers(&node, &read, from);
+        }
+        for WrittenRoute { span, gateway, annotations, .. } in &read {
+            let guarded = Guarded { span: *span, gateway, own: annotations };
+            guarded.check(gateways.lost_guards(gateway), &component.annotations, self.reader);
+            self.reader.diagnostics.extend_from_slice(gateways.unset_keys(gateway));
+        }
+        grouping::objects(&component.name.value, read)
     }
 
-    fn warn_of_unset_paths(&mut self, merged: &Node, from: Depth) {
-        const KEYS: [&str; 2] = ["path", "exact"];
-        let layers = Vec::from_iter(
-            self.written(Key::Route, from).into_iter().flatten().flat_map(stack::parts).cloned(),
-        );
-        if merged.is_map() {
-            return self.reader.warn_of_unset(&self.scope, &layers, merged, &KEYS);
-        }
-        let written: HashMap<Span, &Node> =
-            layers.iter().flat_map(Node::items).map(|item| (item.span, item)).collect();
-        for item in merged.items() {
-            if let Some(&written) = written.get(&item.span) {
-                self.reader.warn_of_unset(&self.scope, std::slice::from_ref(written), item, &KEYS);
-            }
-        }
-    }
-
-    fn warn_of_unfiltered_route(&mut self, route: Span) {
+    fn refuse_unfiltered_route(&mut self, route: Span) {
         if !self.has(Key::Allow) {
             return;
         }
@@ -141,32 +109,11 @@ impl Draft<'_> {
 }
 
 impl Reader {
-    /// Warns of each of `keys` that `merged` lacks because a template in `layers` met a null or blank value.
-    pub(super) fn warn_of_unset(&mut self, scope: &Scope, layers: &[Node], merged: &Node, keys: &[&str]) {
-        for key in keys.iter().filter(|key| merged.is_map() && merged.get(key).is_none()) {
-            let mut given = layers.iter().rev().filter_map(|layer| stack::top(layer.get(key)?));
-            if let Some(written) = given.next()
-                && source_of(written).is_some_and(|source| !scope.reaches_none(source))
-            {
-                let message = format!("the template gives no value, so there is no `{key}`");
-                let help = "give the value, or have the template say `none` to go without on purpose";
-                self.report(ROUTE_SETTING_UNSET.says(message, help).at(written.span));
-            }
-        }
-    }
-
     fn route(&mut self, node: &Node, backends: &Backends, gateways: &Gateways) -> Option<WrittenRoute> {
         let before = self.failures;
-        let short_form;
-        let [host, path, exact, port, via, name, annotations, labels] = match node.text() {
-            Some(text) if parse_flag(text).is_none() => {
-                // A URL stays whole, for its scheme to be refused.
-                let slash = if text.contains("://") { None } else { text.find('/') };
-                let (host, path) = text.split_at(slash.unwrap_or(text.len()));
-                short_form = [host, path].map(|part| Node::computed(node.span, part));
-                let path = if path.is_empty() { None } else { Some(&short_form[1]) };
-                [Some(&short_form[0]), path, None, None, None, None, None, None]
-            }
+        let short_form = short_route::host_and_path(node);
+        let [host, path, exact, port, via, name, annotations, labels] = match &short_form {
+            Some((host, path)) => [Some(host), path.as_ref(), None, None, None, None, None, None],
             _ if node.is_map() => self.fields(node, "a route", keys::ROUTE)?,
             _ => {
                 return self.expected(node, "a route such as `shop.example.com/api` or `{host: …, path: …}`");

@@ -228,7 +228,8 @@ fn undone_in_effect(service: &Service, origins: &Origins, platforms: Platforms) 
 pub fn open_family(service: &Service, origins: &Origins, platforms: Platforms) -> Option<Diagnostic> {
     let Exposure::LoadBalancer(balancer) = &origins.component.exposure else { return None };
     balancer.allow.as_ref()?;
-    // With no platform and no family named, the cluster may well be IPv6 only. The rule's warning stands.
+    // With no platform and no family named, the cluster may well be IPv6 only. So the rule's finding stands, which can
+    // be ignored.
     if platforms.balancer.is_none() && service.spec().ip_family_policy.is_none() {
         return None;
     }

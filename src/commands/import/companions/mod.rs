@@ -151,7 +151,7 @@ impl<'a, 'i> Adoption<'a, 'i> {
         component: &Component,
         wanted: &[Value],
     ) -> Result<(), Reason> {
-        let Rendered { services, companions: mut given, errors } = Trial { head }.render(component);
+        let Rendered { services, companions: mut given, errors, .. } = Trial { head }.render(component);
         if let Some(error) = errors.first() {
             return Err(error.problem.message.clone());
         }
