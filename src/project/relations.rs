@@ -20,7 +20,7 @@ pub fn members(builds: &[Build]) -> Vec<Member<'_>> {
         site: &build.site,
         environment: build.environment(),
         is_whole: build.kind == BuildKind::Kustomization,
-        is_complete: build.is_complete,
+        is_complete: build.evaluation.as_ref().is_none_or(|evaluation| !evaluation.may_hide_objects),
         is_spec: build.kind == BuildKind::Spec,
     });
     members.collect()

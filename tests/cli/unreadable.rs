@@ -72,3 +72,23 @@ fn empty_stdin_fails_every_command_that_reads_it() {
         assert_eq!(pipe(&["check", "-", "-o", "json", "--ignore", "empty-input"], text).ok(), "");
     }
 }
+
+#[test]
+fn a_refusal_hides_a_missing_service_only_if_it_could_have_given_it() {
+    let route = "apiVersion: networking.k8s.io/v1\nkind: Ingress\nmetadata: {name: site}\n\
+        spec: {defaultBackend: {service: {name: web-svc, port: {number: 80}}}}\n";
+    let codes = |more: &str| {
+        let scratch = Scratch::with(&[
+            ("kustomization.yaml", &format!("resources:\n- web.yaml\n- site.yaml\n{more}")),
+            ("web.yaml", SERVICE),
+            ("site.yaml", route),
+            ("settings.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\n"),
+        ]);
+        let found = scratch.render(&["check", ".", "-o", "json"]).lines();
+        Vec::from_iter(found.iter().map(|one| one["code"].as_str().unwrap().to_owned()))
+    };
+    let patch =
+        "- settings.yaml\npatches: [{target: {kind: ConfigMap}, patch: '- {op: remove, path: /data/a}'}]";
+    assert_eq!(codes(patch), ["kustomize-refuses", "service-missing"]);
+    assert_eq!(codes("- absent.yaml"), ["kustomize-refuses"]);
+}

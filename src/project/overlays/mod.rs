@@ -81,6 +81,8 @@ pub fn own_kustomization(files: &dyn Files, folder: &Path) -> Option<PathBuf> {
 pub struct Evaluation {
     /// Why the build is incomplete.
     pub gaps: Vec<Gap>,
+    /// One of the gaps may hide an object, so none may be called absent.
+    pub may_hide_objects: bool,
     /// The files that were parsed for it.
     pub inputs: Vec<kustomize::Input>,
     /// The Services that something unevaluated may have changed, as `namespace/name`.
@@ -131,8 +133,9 @@ impl Run<'_> {
     }
 
     fn judge_build(&self, folder: &Path, built: kustomize::Build, unlisted: &Unlisted) -> Build {
-        let kustomize::Build { objects, mut diagnostics, gaps, inputs, .. } = built;
-        let mut evaluation = Evaluation { gaps, inputs, ..Evaluation::default() };
+        let kustomize::Build { objects, mut diagnostics, gaps, inputs, is_complete } = built;
+        let mut evaluation =
+            Evaluation { gaps, inputs, may_hide_objects: !is_complete, ..Evaluation::default() };
         let mut roots: Vec<Node> = Vec::new();
         for object in &objects {
             if !manifest::is_service(&object.root) {
@@ -145,6 +148,7 @@ impl Run<'_> {
             if let Some(reason) = skip_reason {
                 let reason = format!("the Service is in a {}", reason.noun());
                 evaluation.gaps.push(Gap { span: object.identity.name_span, reason });
+                evaluation.may_hide_objects = true;
             }
             if object.doubt.is_some() || skip_reason.is_some() {
                 evaluation
