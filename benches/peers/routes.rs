@@ -78,9 +78,7 @@ fn write_inputs(folder: &Path, gateway: &str, template: &str) {
 }
 
 pub fn run() {
-    println!(
-        "| {COUNT} components | Helm | render | Memory: Helm, render |\n|---|---|---|---|"
-    );
+    println!("| {COUNT} components | Helm | render | Memory: Helm, render |\n|---|---|---|---|");
     for (api_version, kind, gateway, content) in [
         ("networking.k8s.io/v1", "Ingress", "{ingress: nginx}", INGRESS),
         ("gateway.networking.k8s.io/v1", "HTTPRoute", "{gateway: infra/edge}", HTTP_ROUTE),

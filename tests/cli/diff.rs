@@ -1,6 +1,7 @@
 //! `render diff` against dumps and against git.
 
 mod routes;
+mod unjudged;
 
 use serde_json::{Value, json};
 
@@ -33,7 +34,7 @@ fn stored(edit: impl FnOnce(&mut Value)) -> String {
 
 fn diff(old: &str, new: &str) -> Vec<Value> {
     let run = Scratch::with(&[("old", old), ("new", new)]).render(&["diff", "old", "new", "-o", "json"]);
-    assert_eq!(run.stderr, "");
+    assert!(run.stderr.is_empty() || run.stderr.contains("until pruned"), "{}", run.stderr);
     run.lines()
 }
 

@@ -201,6 +201,18 @@ impl Scratch {
         self.shell("git init -q . && git config user.name Test && git config user.email test@example.com")
             .ok();
     }
+
+    /// A git repository whose one commit has these files.
+    pub fn committed(files: &[(&str, &str)]) -> Self {
+        let scratch = Self::with(files);
+        scratch.git_init();
+        scratch.commit();
+        scratch
+    }
+
+    pub fn commit(&self) {
+        self.shell("git add -A; git commit -qm change").ok();
+    }
 }
 
 pub fn pipe(arguments: &[&str], input: impl AsRef<[u8]>) -> Run {

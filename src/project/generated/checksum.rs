@@ -40,6 +40,15 @@ pub fn verify(place: &Path, text: &str) -> Result<(), Unproven> {
     if end.trim_end() == ending(place, start, body) { Ok(()) } else { Err(Unproven::Wrong) }
 }
 
+/// Whether the file at `path` has a checksum that does not fit it.
+pub fn is_wrong(files: &dyn Files, path: &Path) -> bool {
+    let (Ok(file), path) = (files.text(path), files.absolute(path)) else { return false };
+    let Some(Ok(stamp)) = Stamp::of(&file.text) else { return false };
+    let folder = stamp.anchor(&path);
+    let place = folder_name(files, &stamp, folder).join(path.strip_prefix(folder).unwrap_or(&path));
+    verify(&place, &file.text) == Err(Unproven::Wrong)
+}
+
 /// The end of a stamp that begins with `start`. The hash is 64-bit FNV-1a, and must stay so: users have committed it.
 fn ending(place: &Path, start: &str, body: &str) -> String {
     let place = place.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");

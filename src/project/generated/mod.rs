@@ -1,7 +1,7 @@
 //! Generated files: what they should hold, how those on disk differ from that, and whose they are.
 
 mod changes;
-mod checksum;
+pub mod checksum;
 mod owner;
 pub mod stamp;
 pub mod verify;

@@ -17,13 +17,6 @@ fn on_node_port(name: &str, number: u16) -> String {
     service(name, &format!("type: NodePort, ports: [{{port: 80, nodePort: {number}}}]"))
 }
 
-fn committed(files: &[(&str, &str)]) -> Scratch {
-    let scratch = Scratch::with(files);
-    scratch.git_init();
-    scratch.shell("git add -A; git commit -qm first").ok();
-    scratch
-}
-
 fn check(scratch: &Scratch, arguments: &[&str]) -> Vec<String> {
     scratch.render(&[&["check", "-o", "json"], arguments].concat()).findings()
 }
@@ -39,8 +32,12 @@ fn moves(scratch: &Scratch) -> Vec<String> {
 #[test]
 fn a_node_port_that_moves_between_files_is_a_warning_that_names_the_nearest_giver() {
     let (a, b) = (on_node_port("a", 30001), on_node_port("b", 30002));
-    let scratch =
-        committed(&[("dev/a.yaml", &a), ("dev/b.yaml", &b), ("prod/a.yaml", &a), ("prod/b.yaml", &b)]);
+    let scratch = Scratch::committed(&[
+        ("dev/a.yaml", &a),
+        ("dev/b.yaml", &b),
+        ("prod/a.yaml", &a),
+        ("prod/b.yaml", &b),
+    ]);
     // While `a` keeps the port, the two files may be meant for two clusters.
     scratch.write("prod/b.yaml", on_node_port("b", 30001));
     assert_eq!(moves(&scratch), [""; 0]);
@@ -65,7 +62,8 @@ fn a_node_port_does_not_move_between_environments_or_with_its_service() {
         };
         format!("components: {{}}\nenvironments: {{dev: {}, prod: {}}}\n", layer("a", dev), layer("b", prod))
     };
-    let scratch = committed(&[("spec.yaml", &spec(30001, 30002)), ("c.yaml", &on_node_port("c", 30005))]);
+    let scratch =
+        Scratch::committed(&[("spec.yaml", &spec(30001, 30002)), ("c.yaml", &on_node_port("c", 30005))]);
     scratch.write("spec.yaml", spec(30002, 30001));
     scratch.shell("mv c.yaml d.yaml").ok();
     assert_eq!(moves(&scratch), [""; 0]);
@@ -84,7 +82,7 @@ fn a_change_that_breaks_a_build_is_never_no_changes() {
     for (edit, file) in
         [("rm a.yaml", "a.yaml"), ("rm patch.yaml", "patch.yaml"), ("sed -i 5,9d b.yaml", "b.yaml")]
     {
-        let scratch = committed(&files);
+        let scratch = Scratch::committed(&files);
         scratch.shell(edit).ok();
         let said = scratch.render(&["diff", "--from", "HEAD", "."]).ok();
         assert!(said.contains(&format!("{file} changed, and was not judged")), "{edit}: {said}");
@@ -96,7 +94,7 @@ fn a_change_that_breaks_a_build_is_never_no_changes() {
 #[test]
 fn a_hook_does_not_take_the_findings_of_a_moved_file_for_new() {
     let typo = service("web", "selector: {app: wbe}, ports: [{port: 80}]");
-    let scratch = committed(&[("old/service.yaml", &typo), ("old/deployment.yaml", DEPLOYMENT)]);
+    let scratch = Scratch::committed(&[("old/service.yaml", &typo), ("old/deployment.yaml", DEPLOYMENT)]);
     let hook = ["--changed", "--from", "HEAD", "new/service.yaml", "new/deployment.yaml"];
     scratch.shell("cp -r old new").ok();
     assert_eq!(check(&scratch, &hook), ["selector-misses new/service.yaml:4"]);
@@ -107,7 +105,7 @@ fn a_hook_does_not_take_the_findings_of_a_moved_file_for_new() {
 #[test]
 fn a_hook_sees_the_patch_that_a_folder_of_plugin_settings_names() {
     let settings = "apiVersion: builtin\nkind: PatchTransformer\nmetadata: {name: type}\npath: type.yaml\n";
-    let scratch = committed(&[
+    let scratch = Scratch::committed(&[
         ("my app/kustomization.yaml", "resources: [web.yaml]\ntransformers: [../plugins]\n"),
         ("my app/web.yaml", &plain("web")),
         ("my app/type.yaml", &service("web", "type: Nodeport")),
@@ -180,7 +178,7 @@ fn large_services_are_printed_whole_and_in_order() {
 #[test]
 fn a_patch_that_no_kustomization_lists_is_not_judged_as_a_service() {
     let patch = service("web", "type: LoadBalancer");
-    let scratch = committed(&[
+    let scratch = Scratch::committed(&[
         ("app/kustomization.yaml", "resources: [web.yaml]\n# patches: [{path: off.yaml}]\n"),
         ("app/web.yaml", &plain("web")),
         ("app/off.yaml", &patch),
@@ -251,7 +249,7 @@ fn a_route_that_cannot_be_read_is_named_and_not_called_removed() {
         (route.replace("site", "{{ .Values.name }}"), "template"),
         (format!("{{{{- if .Values.site }}}}\n{route}{{{{- end }}}}\n"), "template"),
     ] {
-        let scratch = committed(&[("web.yaml", &plain("web")), ("site.yaml", route)]);
+        let scratch = Scratch::committed(&[("web.yaml", &plain("web")), ("site.yaml", route)]);
         scratch.write("site.yaml", unreadable);
         assert_eq!(
             scratch.render(&["diff", "--from", "HEAD", "."]).ok(),

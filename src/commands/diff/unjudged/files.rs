@@ -10,6 +10,7 @@ use crate::kube::ServiceView;
 use crate::kustomize::Role;
 use crate::parallel;
 use crate::project::discover::is_walked;
+use crate::project::generated::{checksum, stamp};
 use crate::project::unjudged::Tools;
 use crate::project::{Build, config};
 use crate::text::files::FileKind;
@@ -62,33 +63,49 @@ impl Changed {
 
     /// A spec stands for its output, so it hides an edit there.
     fn add_outputs(&mut self, old: &Side, new: &Side) {
-        let earlier = old.project.inventory.outputs.iter().map(|output| (old.inside(&output.path), output));
-        let earlier: HashMap<_, _> = earlier.collect();
+        let [earlier, later] = [old, new].map(|side| {
+            let outputs = side.project.inventory.outputs.iter();
+            HashMap::from_iter(outputs.map(|output| {
+                let path = side.inside(&output.path);
+                let files = self.below(&path).filter(|file| is_generated(side, file));
+                (path.clone(), (output, Vec::from_iter(files.cloned())))
+            }))
+        });
         let included = new.project.inventory.included_files.keys();
         let has_changed_include = included.map(|path| new.inside(path)).any(|path| self.all.contains(&path));
-        for output in &new.project.inventory.outputs {
-            let Some(before) = earlier.get(&new.inside(&output.path)) else { continue };
-            let is_changed = |source: &PathBuf| {
-                let source = new.inside(source);
-                self.all.range(source.clone()..).next().is_some_and(|path| path.starts_with(&source))
-            };
+        for (path, (output, files)) in &later {
+            let edited = files.iter().filter(|file| checksum::is_wrong(new.run.files, &new.path_of(file)));
+            self.opaque.extend(edited.map(|file| (file.clone(), "a generated file that was edited")));
+            let Some((before, earlier_files)) = earlier.get(path) else { continue };
+            let is_changed = |source: &PathBuf| self.below(&new.inside(source)).next().is_some();
             if has_changed_include
                 || !output.has_same_values(before)
                 || output.specs.iter().chain(&output.values).any(is_changed)
             {
                 continue;
             }
-            let files = output.files.iter().map(|path| new.inside(path));
-            for file in files.chain(before.files.iter().map(|path| old.inside(path))) {
+            for file in files.iter().chain(earlier_files) {
                 // The first line is the stamp.
                 let body =
-                    |side| Some(content(side, &file)?.splitn(2, |&byte| byte == b'\n').last()?.to_vec());
-                if self.all.contains(&file) && body(old) != body(new) {
-                    self.opaque.insert(file, "a generated file whose spec did not change");
+                    |side| Some(content(side, file)?.splitn(2, |&byte| byte == b'\n').last()?.to_vec());
+                if body(old) != body(new) {
+                    self.opaque.entry(file.clone()).or_insert("a generated file whose spec did not change");
                 }
             }
         }
+        for file in earlier.values().chain(later.values()).flat_map(|(_, files)| files) {
+            self.unread.remove(file);
+        }
     }
+
+    /// The changed files at or below `path`.
+    fn below<'s>(&'s self, path: &'s Path) -> impl Iterator<Item = &'s PathBuf> {
+        self.all.range(path.to_owned()..).take_while(move |file| file.starts_with(path))
+    }
+}
+
+fn is_generated(side: &Side, inside: &Path) -> bool {
+    side.run.files.text(&side.path_of(inside)).is_ok_and(|file| file.text.starts_with(stamp::MARK))
 }
 
 /// The files from which a side's builds are made.
