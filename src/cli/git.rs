@@ -61,6 +61,12 @@ pub fn has_commit(root: &Path) -> bool {
     output(root, &["rev-parse", "--verify", "HEAD"]).is_ok()
 }
 
+/// The files of `HEAD` that are gone from the working tree, by absolute path.
+pub fn deleted(root: &Path) -> Result<Vec<PathBuf>, Error> {
+    let listing = output(root, &["diff-index", "--name-only", "--diff-filter=D", "-z", "HEAD", "--"])?;
+    Ok(listing.split_terminator('\0').map(|path| root.join(path)).collect())
+}
+
 /// The files in the index, by absolute path, each with whether a sparse checkout leaves it out.
 pub fn index(root: &Path) -> Result<Vec<(PathBuf, bool)>, Error> {
     let listing = output(root, &["ls-files", "-z", "-t"])?;

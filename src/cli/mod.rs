@@ -102,14 +102,18 @@ fn render(run: &Run, args: &RenderArgs) -> Result<Answer, Error> {
 }
 
 fn check(mut disk: Disk, sources: &Arc<Sources>, args: &CheckArgs) -> Result<Answer, Error> {
-    let path = &args.paths[0];
+    let mut paths = args.paths.clone();
     // Before the first commit, every finding is new.
-    let has_head = || disk.git_root(path).is_some_and(|root| git::has_commit(&root));
-    let name = args.from.as_deref().or_else(|| (args.hook && has_head()).then_some("HEAD"));
-    let revision = name.map(|name| Revision::beside(&mut disk, name, path)).transpose()?;
+    let root = disk.git_root(&paths[0]).filter(|root| args.hook && git::has_commit(root));
+    if let Some(root) = &root {
+        // A hook is not told of these, nor of a moved file's old path, and a build may still list them.
+        paths.extend(git::deleted(root)?.iter().map(|path| <dyn Files>::shown(&disk, path)));
+    }
+    let name = args.from.as_deref().or(root.map(|_| "HEAD"));
+    let revision = name.map(|name| Revision::beside(&mut disk, name, &paths[0])).transpose()?;
     let since = revision.as_ref().map(|revision| revision as &dyn Files);
     let scope = check::Scope {
-        paths: &args.paths,
+        paths: &paths,
         reading: if args.changed || args.hook { Paths::Changed } else { Paths::Everything },
         together: args.together,
         since,

@@ -107,6 +107,20 @@ fn a_change_is_stopped_for_what_it_breaks_in_another_file() {
 }
 
 #[test]
+fn a_file_that_is_moved_or_deleted_is_missed_by_the_build_that_lists_it() {
+    for (edit, named) in
+        [("git mv app/web.yaml other/", "other/web.yaml"), ("rm app/web.yaml", "other/pod.yaml")]
+    {
+        let listing = ("app/kustomization.yaml", "resources: [web.yaml]\n");
+        let scratch = Scratch::committed(&[listing, ("app/web.yaml", &web()), ("other/pod.yaml", POD)]);
+        scratch.shell(edit).ok();
+        expect(&scratch, named, 1, &["kustomize-refuses app/kustomization.yaml:1"]);
+        scratch.shell("rm -r app").ok();
+        expect(&scratch, named, 0, &[]);
+    }
+}
+
+#[test]
 fn a_finding_is_old_only_in_the_builds_that_had_it() {
     let scratch = Scratch::committed(&[("spec.yaml", DATABASE)]);
     expect(&scratch, "spec.yaml", 0, &["public-datastore spec.yaml:2"]);
