@@ -133,6 +133,12 @@ impl Project {
         inputs.map(|input| input.path.as_path()).collect()
     }
 
+    /// Whether the file is a kustomization or is listed by one, built or not.
+    pub fn is_part_of_kustomization(&self, run: &Run, path: &Path) -> bool {
+        let (graph, listed) = (&self.inventory.graph, super::overlays::graph::as_listed(run.files, path));
+        graph.at(&listed).is_some() || graph.roles(&listed).next().is_some()
+    }
+
     /// The files that a kustomization's build lists beside its resources and patches, parsed or not.
     pub fn listed_files(&self, run: &Run, build: &Build) -> Vec<PathBuf> {
         let graph = &self.inventory.graph;

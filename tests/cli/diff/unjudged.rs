@@ -130,6 +130,21 @@ fn a_file_for_another_tool_is_named_and_any_other_is_counted() {
 }
 
 #[test]
+fn a_component_that_only_flux_adds_is_named() {
+    let component = "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n\
+        patches: [{path: type.yaml, target: {kind: Service}}]\n";
+    let scratch = repository(&object(FLUX, "spec: {path: ./app, components: [../extra]}"), false);
+    scratch.write("extra/kustomization.yaml", component);
+    for kind in ["ClusterIP", "LoadBalancer"] {
+        scratch.write("extra/type.yaml", format!("- {{op: add, path: /spec/type, value: {kind}}}\n"));
+        assert_named(&scratch, "extra/type.yaml", "part of a Component");
+        scratch.commit();
+    }
+    scratch.write("extra/kustomization.yaml", format!("{component}namePrefix: x-\n"));
+    assert_named(&scratch, "extra/kustomization.yaml", "part of a Component");
+}
+
+#[test]
 fn what_does_not_bear_on_traffic_is_not_named() {
     let pod = |labels: &str, image: &str| {
         let template =

@@ -187,7 +187,12 @@ impl Reads {
             for inside in changed.unread.iter().filter(|path| !with_objects.contains(*path)) {
                 let path = side.path_of(inside);
                 let is_read = self.0.contains(&name(&path)).then_some("values that a release reads");
-                let what = is_read.or_else(|| tools.values(&path)).filter(|_| side.run.files.is_file(&path));
+                // Flux and Argo CD can add a Component to a build that does not list it.
+                let is_listed = side.project.is_part_of_kustomization(&side.run, &path);
+                let what = is_read
+                    .or(is_listed.then_some("part of a Component that no build lists"))
+                    .or_else(|| tools.values(&path));
+                let what = what.filter(|_| side.run.files.is_file(&path));
                 found.extend(what.map(|what| (inside.clone(), what.to_owned())));
             }
         }
