@@ -35,10 +35,11 @@ fn skip<T>(reason: &str) -> Option<T> {
     None
 }
 
-/// Recorded verdicts and third-party manifests, which lie beside the repository.
+/// Recorded verdicts and third-party manifests, which lie beside the repository or in `$RENDER_SHARED`.
 pub fn shared(path: &str) -> Option<PathBuf> {
-    let found = project("../shared").join(path);
-    if found.exists() { Some(found) } else { skip(&format!("../shared/{path} is missing")) }
+    let folder = std::env::var("RENDER_SHARED").unwrap_or_else(|_| "../shared".into());
+    let found = project(&folder).join(path);
+    if found.exists() { Some(found) } else { skip(&format!("{folder}/{path} is missing")) }
 }
 
 /// A file of what `.ci/install-tools` installs.

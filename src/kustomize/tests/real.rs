@@ -24,9 +24,10 @@ fn or_skip(path: PathBuf, reason: &str) -> Option<PathBuf> {
 }
 
 fn shared(path: &str) -> Option<PathBuf> {
+    let folder = std::env::var("RENDER_SHARED").unwrap_or_else(|_| "../shared".into());
     or_skip(
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(path),
-        &format!("../shared/{path} is missing"),
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(&folder).join(path),
+        &format!("{folder}/{path} is missing"),
     )
 }
 
