@@ -15,10 +15,10 @@ use crate::text::Rule;
 
 const EXAMPLES: &str = "\
 Examples:
-  render spec.yaml -e prod | kubectl apply -f -    Print the Services and apply them
-  render spec.yaml -k deploy                       Write a kustomize base and overlays
-  render check .                                   Check specs, manifests and generated files
-  render import manifests/ > spec.yaml             Start from the Services that you have
+  render spec.yaml -e prod                Print the Services, for `kubectl apply --prune`
+  render spec.yaml -k deploy              Write a kustomize base and overlays
+  render check .                          Check specs, manifests and generated files
+  render import manifests/ > spec.yaml    Start from the Services that you have
 
 A spec is a short YAML file from which render writes Services. A dump is the output of
 `kubectl get services -A -o yaml`. A build is a set of objects that is deployed together.

@@ -83,6 +83,7 @@ impl Rendered {
         let changes = run.changes(&generated, force)?;
         answer.output = changes.list.iter().map(Change::difference).collect();
         answer.notes.extend(left_alone(&changes));
+        answer.notes.extend(closed_node_ports(&changes, "the next write turns off"));
         answer.fails = !changes.list.is_empty();
         if answer.fails {
             let path = generated.destination.path().display();
@@ -120,8 +121,9 @@ impl Rendered {
         let deleted = changes.list.iter().filter(|change| change.new.is_none());
         answer.notes.extend(deleted.map(|change| format!("note: deleted {}", change.path.display())));
         answer.notes.extend(left_alone(&changes));
+        answer.notes.extend(closed_node_ports(&changes, "turned off"));
         run.discard(generated);
-        Ok((changes.list.into_iter().chain(changes.checksums).collect(), answer))
+        Ok((changes.list.into_iter().chain(changes.checksums).chain(changes.upgrades).collect(), answer))
     }
 }
 
@@ -136,6 +138,15 @@ fn refuse_foreign(changes: &[Change]) -> Result<(), Error> {
     let action = if first.new.is_some() { "overwrite" } else { "delete" };
     let help = "`--check` shows what would change, and `--force` changes it";
     Err(Error::io(action, &first.path, format!("{reason}{others}; {help}")))
+}
+
+fn closed_node_ports(changes: &Changes, action: &str) -> Option<String> {
+    (!changes.upgrades.is_empty()).then(|| {
+        format!(
+            "note: {action} the node ports of private and filtered load balancers; \
+             a live Service keeps those that it has (see `render explain node-ports-kept`)"
+        )
+    })
 }
 
 fn left_alone(changes: &Changes) -> impl Iterator<Item = String> {

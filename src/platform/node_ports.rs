@@ -12,15 +12,20 @@ pub fn close_unneeded(component: &Component, usual: Platforms, service: &mut Ser
     }
 }
 
+pub fn are_stated(component: &Component) -> bool {
+    component
+        .patch
+        .as_ref()
+        .is_some_and(|patch| patch.at(&["spec", "allocateLoadBalancerNodePorts"]).is_some())
+}
+
 fn are_unneeded(component: &Component, usual: Platforms, service: &Service) -> bool {
     let (Exposure::LoadBalancer(balancer), Some(platform)) =
         (&component.exposure, usual.of_component(component).balancer)
     else {
         return false;
     };
-    let is_patched =
-        |field| component.patch.as_ref().is_some_and(|patch| patch.at(&["spec", field]).is_some());
-    if (platform.uses_node_ports)(service) || is_patched("allocateLoadBalancerNodePorts") {
+    if (platform.uses_node_ports)(service) || are_stated(component) {
         return false;
     }
     let is_private = balancer.is(Scheme::Private) || (platform.scheme)(service) == Some(Scheme::Private);

@@ -8,7 +8,7 @@ use crate::ir::{Companions, Component, Exposure, Gateway, PerPod, Scheme};
 use crate::kube::kinds::{self, Kind, Object};
 use crate::kube::workload::Workload;
 use crate::kube::{Field, FieldProblem, Service, ServiceView, StringMap};
-use crate::platform::Platforms;
+use crate::platform::{Platforms, node_ports};
 use crate::spec::lower::Origins;
 use crate::text::diagnostic::Ignored;
 use crate::text::yaml::{Node, Text, Value};
@@ -114,6 +114,11 @@ impl ServiceObject {
             Origin::Manifest(root) => field.follow(root).0,
             Origin::Component(origins) => origins.locate(field),
         }
+    }
+
+    /// It comes from a spec that does not say whether its load balancer gets node ports.
+    pub fn leaves_node_ports_to_render(&self) -> bool {
+        matches!(&self.origin, Origin::Component(origins) if !node_ports::are_stated(&origins.component))
     }
 
     pub fn name_span(&self) -> Span {

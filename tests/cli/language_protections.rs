@@ -34,7 +34,7 @@ fn assert_reports(cases: &[(impl AsRef<str>, &str)]) {
             CODES.into_iter().filter(|code| run.stderr.contains(&format!("error[{code}]"))).collect();
         assert_eq!(found.join(" "), *expected, "{spec}\n{}", run.stderr);
         assert_eq!(run.code, i32::from(!expected.is_empty()), "{spec}\n{}", run.stderr);
-        assert_eq!(run.stdout.is_empty(), !expected.is_empty() || spec.contains("components: {}"), "{spec}");
+        assert_eq!(run.stdout.is_empty(), !expected.is_empty() || !spec.contains("ports"), "{spec}");
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::server::Server;
-use crate::support::{SERVICE_CIDR, pipe};
+use crate::support::{SERVICE_CIDR, Scratch, pipe};
 
 fn service(metadata: Value, spec: Value) -> Value {
     let mut service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}, "spec": {"ports": [{"port": 80}]}});
@@ -90,4 +90,30 @@ fn a_second_apply_is_refused_where_the_warning_says_so() {
         assert!(apply(server, text), "{text}");
         apply(server, text)
     });
+}
+
+#[test]
+fn a_live_service_keeps_its_node_ports_until_the_command_in_the_help_is_run() {
+    let Some(server) = Server::start() else { return };
+    let spec = |keys| {
+        format!("{{platform: gke, components: {{web: {{ports: [80, 443], expose: public, {keys}}}}}}}")
+    };
+    let scratch = Scratch::with(&[("old.yaml", &spec("")), ("new.yaml", &spec("allow: 203.0.113.0/24"))]);
+    let shell = |script: &str| {
+        scratch.shell(&format!("export KUBECONFIG='{}' HOME=\"$PWD\"\n{script}", server.kubeconfig())).ok()
+    };
+    let node_ports = || {
+        shell("kubectl get service web -o 'jsonpath={.spec.ports[*].nodePort}'").split_whitespace().count()
+    };
+    for apply in ["kubectl apply -f -", "kubectl apply --server-side -f -"] {
+        let method = if apply.contains("--server-side") { "--server-side" } else { "" };
+        shell(&format!("render old.yaml | {apply}; kubectl get service web -o yaml > live.yaml"));
+        let said = shell(&format!("render diff live.yaml new.yaml {method}"));
+        shell(&format!("render new.yaml | {apply}"));
+        assert_eq!(node_ports(), 2, "{apply}");
+        shell(said.split('`').find(|code| code.starts_with("kubectl patch")).expect(&said));
+        shell(&format!("render new.yaml | {apply}"));
+        assert_eq!(node_ports(), 0, "{apply}");
+        server.clear();
+    }
 }

@@ -75,7 +75,10 @@ pub fn predict(sides: &Sides, cluster: &Cluster, method: Method) -> Outcome {
     let (result, problem) = match ending {
         Ending::AsAsked(result) => (Some(result), None),
         Ending::Missed { result, .. } => {
-            let help = help("state the field in the manifest, or change it with `kubectl edit`");
+            let help = help(match super::hazards::kept_node_ports(sides, &result) {
+                Some(_) => "remove the live node ports after the apply",
+                None => "state the field in the manifest, or change it with `kubectl edit`",
+            });
             (Some(result), Some(CHANGE_NOT_APPLIED.says(message, help)))
         }
         Ending::Refused(_) => {

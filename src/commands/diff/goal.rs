@@ -112,7 +112,10 @@ impl<'a> Goal<'a> {
         for port in
             spec.ports.iter_mut().flatten().filter(|port| !pins.contains(&(port.port, port.protocol())))
         {
-            port.node_port = port.node_port.map(|_| 0);
+            port.node_port = port
+                .node_port
+                .map(|_| 0)
+                .filter(|_| !self.sides.lets_node_ports_stay || sent.allocates_node_ports());
         }
         // No client can tell the order of the ports.
         spec.ports.iter_mut().for_each(|ports| ports.sort_by_key(|port| (port.port, port.protocol())));

@@ -22,6 +22,8 @@ pub struct Sides<'s> {
     pub before: Service,
     /// The load balancer's addresses in two dumps, if they differ.
     pub statuses: Option<[&'s Service; 2]>,
+    /// If NEW has no node ports, that is `render`'s choice. So the apply is as asked even if the live ones stay.
+    pub lets_node_ports_stay: bool,
 }
 
 fn without_node_ports(mut service: Service) -> Service {
@@ -86,6 +88,7 @@ impl<'s> Sides<'s> {
             sent,
             before,
             statuses: if are_dumps && !addresses(old).eq(addresses(new)) { Some([old, new]) } else { None },
+            lets_node_ports_stay: false,
         }
     }
 

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Component, as_literal, insert_map};
+use crate::commands::CATALOG;
 use crate::kube::{self, ClusterFlags, Service, ServiceView};
 use crate::project::Keep;
 use crate::project::compile::{self, Compiled, Settings};
@@ -31,8 +32,9 @@ pub struct Rendered {
 
 pub fn render(spec: &Spec, environment: Option<&str>) -> Rendered {
     let entry = spec.covered(environment).ok().and_then(|entries| entries[0]);
+    let settings = Settings { catalog: CATALOG, ..Settings::default() };
     let Compiled { objects, diagnostics, .. } =
-        compile::environment(spec, entry, Keep::Objects, &Settings::default(), &ClusterFlags::default());
+        compile::environment(spec, entry, Keep::Objects, &settings, &ClusterFlags::default());
     let (errors, mut unprotected): (_, Vec<_>) =
         spec.diagnostics.iter().cloned().chain(diagnostics).partition(Diagnostic::is_error);
     unprotected.retain(|one| one.problem.severity == Severity::Unprotected && !is_ignored_by_component(one));

@@ -7,6 +7,7 @@ use crate::commands::Answer;
 use crate::project::output::json;
 use crate::project::traffic::Traffic;
 use crate::project::{Choice, Error, Keep, Paths, Purpose, Request, Run};
+use crate::text::Severity;
 
 #[derive(Clone, Copy)]
 pub enum Format {
@@ -27,6 +28,10 @@ pub fn run(run: &Run, paths: &[PathBuf], format: Format) -> Result<Answer, Error
         together: false,
     })?;
     let mut diagnostics = std::mem::take(&mut project.diagnostics);
+    // A report deploys nothing, and is the place to see what a lost protection leaves open.
+    for lost in diagnostics.iter_mut().filter(|one| one.problem.severity == Severity::Unprotected) {
+        lost.problem.severity = Severity::Warning;
+    }
     let traffic = Traffic::of(&project.builds, |build| run.config.at(run.files, build.path()).gateways());
     let traffic = traffic.map_err(|too_many| diagnostics.push(too_many)).ok();
     let mut answer = Answer::of(run, diagnostics).noting_gaps(run, &project);

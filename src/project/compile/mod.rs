@@ -29,7 +29,7 @@ pub struct Settings {
     pub live: Vec<Claim>,
     pub catalog: Catalog,
     pub only: Only,
-    /// Closes no node ports, as 0.1.0 did not. That shows which generated files it wrote.
+    /// Leaves every load balancer its node ports, as 0.1.0 did. That shows which generated files it wrote.
     pub keeps_node_ports: bool,
 }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 
+use super::checksum::Unproven;
 use super::owner::{Foreign, Owner};
 use super::stamp::{self, Stamp};
 use super::{Destination, Generated};
@@ -31,6 +32,8 @@ pub struct Changes {
     pub list: Vec<Change>,
     /// Files that are current, and get a right checksum when the others are written.
     pub checksums: Vec<Change>,
+    /// Likewise, but they are as 0.1.0 wrote them, and lose node ports too.
+    pub upgrades: Vec<Change>,
     /// Files with this spec's comment that it cannot be shown to have written where they lie.
     pub strays: Vec<Stray>,
 }
@@ -76,6 +79,36 @@ pub fn is_generated(files: &dyn Files, path: &Path) -> bool {
 impl Run<'_> {
     /// With `force`, what another spec left in the tree is deleted like this one's.
     pub fn changes(&self, generated: &Generated, force: bool) -> Result<Changes, Error> {
+        let mut changes = self.compare_with_stored(generated, force)?;
+        if self.differ_only_in_node_ports(&changes.list, generated) {
+            changes.upgrades = std::mem::take(&mut changes.list);
+        }
+        Ok(changes)
+    }
+
+    /// Whether the stored output is just what 0.1.0, which wrote no checksums, gives for these specs.
+    fn differ_only_in_node_ports(&self, changes: &[Change], generated: &Generated) -> bool {
+        let may_be_upgrade = |change: &Change| match change.foreign {
+            Some(Foreign::Unproven(Unproven::Missing)) => true,
+            _ => change.old.is_none(),
+        };
+        // A pipe cannot be read again.
+        let is_stream = |path: &PathBuf| matches!(self.files.kind(path), Ok(FileKind::Stream));
+        if changes.iter().all(|change| change.old.is_none())
+            || !changes.iter().all(may_be_upgrade)
+            || generated.specs.iter().chain(&self.options.values).chain(&self.options.against).any(is_stream)
+        {
+            return false;
+        }
+        let mut run = self.clone();
+        run.options.keeps_node_ports = true;
+        run.generate(&generated.specs, &generated.destination).is_ok_and(|earlier| {
+            !earlier.files.is_empty()
+                && run.compare_with_stored(&earlier, false).is_ok_and(|changes| changes.list.is_empty())
+        })
+    }
+
+    fn compare_with_stored(&self, generated: &Generated, force: bool) -> Result<Changes, Error> {
         let differing = parallel::each(&generated.files, |(path, fresh)| {
             let old = stored_text(self.files, path)?;
             let is_same = old.as_ref() == Some(fresh);
@@ -94,7 +127,7 @@ impl Run<'_> {
         for change in &mut list {
             change.foreign = change.whose(&mut owner).err();
         }
-        let mut changes = Changes { list, checksums, strays: Vec::new() };
+        let mut changes = Changes { list, checksums, ..Changes::default() };
         if let Destination::Tree(root) = &generated.destination {
             refuse_second_kustomization(self.files, generated)?;
             let wanted = generated.files.iter().map(|(path, _)| path.as_path()).collect();

@@ -234,7 +234,8 @@ impl Run<'_> {
             );
         };
         let needs_force = changes.list.iter().any(|change| change.foreign.is_some());
-        let is_writable = !needs_force && run.kustomize_traps(&generated).is_empty();
+        let is_writable =
+            !needs_force && !self.refuses(&generated.project) && self.kustomize_traps(&generated).is_empty();
         let new_files = changes.list.iter().map(|change| (change.path.clone(), change.new.clone()));
         let remedy = regenerating(if is_writable { new_files.collect() } else { Vec::new() });
         let stale_files = changes.list.iter().map(|change| self.describe_change(change, &command, &remedy));

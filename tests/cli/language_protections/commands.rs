@@ -105,6 +105,14 @@ fn the_change_that_mends_a_lost_protection_can_be_reviewed() {
 }
 
 #[test]
+fn a_report_shows_what_a_lost_protection_leaves_open() {
+    let (code, keys) = CASES[0];
+    let run = pipe(&["report", "-", "-o", "json"], spec(keys, ""));
+    assert!(run.code == 0 && run.stderr.contains(code), "{run:?}");
+    assert_eq!(run.lines()[0]["allowAll"], true);
+}
+
+#[test]
 fn an_imported_spec_ignores_what_its_input_already_lacked_and_says_so() {
     for (code, keys) in [CASES[4], CASES[7], CASES[9]] {
         let manifests = pipe(&["-", "--ignore", code], spec(keys, "")).ok();

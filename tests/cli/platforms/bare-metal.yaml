@@ -146,7 +146,7 @@ the usual controller makes a Service with no class public:
 or may:
   platforms: [cilium]
   web: {expose: private, platform: kube-vip, address: 192.168.1.5}
-  finds: may-be-public
+  finds: may-be-public!
   help: kube-vip.io/kube-vip-class
 a class keeps it away:
   platforms: [gke, k3s, cilium]
@@ -225,7 +225,7 @@ a private Service may follow a public one:
   pools: {private: pool=lan}
   web: {address: 203.0.113.7, share: front}
   twin: {expose: private, address: null, ports: 25}
-  finds: may-be-public
+  finds: may-be-public!
 two addresses were never meant to be one:
   keys: {cilium~sharing-key: a, cilium~ips: 192.168.1.5}
   twin: {keys: {cilium~ips: 192.168.1.6}}

@@ -82,8 +82,11 @@ fn another_pool_is_another_address() {
             let cluster = format!("cluster: {{pools: {{private: {pool}lan, public: {pool}wan}}}}");
             format!("platform: {platform}\n{cluster}\ncomponents: {{web: {{ports: 80, expose: {expose}}}}}")
         };
-        assert_eq!(hazards(&spec("public"), &spec("private")), "load-balancer-replaced");
-        assert_eq!(hazards(&spec("private"), &spec("public")), "load-balancer-replaced becomes-public");
+        assert_eq!(hazards(&spec("public"), &spec("private")), "load-balancer-replaced node-ports-kept");
+        assert_eq!(
+            hazards(&spec("private"), &spec("public")),
+            "load-balancer-replaced becomes-public exposure-widened"
+        );
     }
 }
 

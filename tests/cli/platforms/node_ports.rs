@@ -91,3 +91,13 @@ fn import_keeps_the_intent_and_the_node_ports_of_its_input() {
         }
     }
 }
+
+#[test]
+fn kept_node_ports_fail_a_diff_only_if_the_user_turned_them_off() {
+    let open = spec("gke", "expose: public", "");
+    let stated = spec("gke", FILTERED, "patch: {spec: {allocateLoadBalancerNodePorts: false}}");
+    for (new, code) in [(spec("gke", FILTERED, ""), 0), (stated, 1)] {
+        let run = Scratch::with(&[("old", &open), ("new", &new)]).render(&["diff", "old", "new"]);
+        assert!(run.code == code && run.stdout.contains("warning[node-ports-kept]"), "{run:?}");
+    }
+}

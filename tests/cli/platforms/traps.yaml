@@ -33,7 +33,7 @@ IPv6 ranges leave the default family open:
   finds: source-ranges-miss-family!
 with no platform the cluster may be IPv6 only:
   web: {allow: "2001:db8::/32"}
-  finds: source-ranges-miss-family
+  finds: source-ranges-miss-family!
 other clouds close a family with no range:
   platforms: [aws, eks-auto, azure, digitalocean]
   web: {allow: 203.0.113.0/24, ipFamilies: dual}
@@ -164,7 +164,7 @@ two range annotations are joined:
 no class selects the controller that reads the scheme:
   platforms: [aws]
   web: {expose: loadBalancer, annotations: {aws~scheme: internal}}
-  finds: may-be-public
+  finds: may-be-public!
   report: {reach: unknown}
 both keys keep it private under either controller:
   platforms: [aws, aws-classic]

@@ -201,3 +201,43 @@ fn no_folder_gets_a_second_kustomization() {
     assert!(said.contains("second kustomization beside out/base/kustomization.yml"), "{said}");
     assert_eq!(scratch.files("out"), ["base/kustomization.yml"]);
 }
+
+#[test]
+fn what_the_first_release_wrote_with_node_ports_is_current_until_the_next_write_closes_them() {
+    const AS_RELEASED: &str = "defaults: {patch: {spec: {allocateLoadBalancerNodePorts: null}}}\n";
+    let spec = "platform: gke\ncomponents: {db: {ports: 5432}}\n\
+                environments: {dev: {}, prod: {components: {db: {expose: private}}}}\n";
+    for command in ["render spec.yaml -k out", "render spec.yaml -e prod -w out/prod.yaml"] {
+        let released = || {
+            let scratch = Scratch::with(&[("spec.yaml", &format!("{AS_RELEASED}{spec}"))]);
+            scratch.shell(&format!("mkdir out; {command}; {WITHOUT_CHECKSUMS}")).ok();
+            scratch.write("spec.yaml", spec);
+            scratch
+        };
+        let scratch = released();
+        scratch.shell(&format!("render check --fix .; {command} --check")).ok();
+        assert!(!state(&scratch, "out").contains("allocateLoadBalancerNodePorts"));
+        let written = scratch.shell(command);
+        assert!(written.code == 0 && written.stderr.contains("turned off the node ports"), "{written:?}");
+        let upgraded = state(&scratch, "out");
+        assert!(upgraded.contains("allocateLoadBalancerNodePorts"));
+        scratch.shell(&format!("rm -r out/*; {command}")).ok();
+        assert_eq!(state(&scratch, "out"), upgraded);
+
+        let edited = released();
+        edited.shell("grep -rl 5432 out | xargs sed -i s/5432/5433/").ok();
+        assert_takes_force(&edited, command, "it has no checksum");
+    }
+}
+
+#[test]
+fn fix_generates_nothing_from_a_spec_that_loses_a_protection() {
+    let spec = "components: {web: {ports: 80, expose: node}}\n";
+    let scratch = Scratch::with(&[("spec.yaml", spec)]);
+    scratch.render(&["spec.yaml", "-k", "out"]).ok();
+    scratch.write("spec.yaml", format!("{spec}defaults: {{allow: 10.0.0.0/8, labels: {{team: a}}}}"));
+    let before = state(&scratch, "out");
+    assert_eq!(scratch.render(&["check", "--fix", "out"]).code, 1);
+    assert_eq!(state(&scratch, "out"), before);
+    scratch.render(&["check", "--fix", "out", "--ignore", "allow-skips-node-port"]).ok();
+}
