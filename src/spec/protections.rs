@@ -15,7 +15,7 @@ use crate::text::{Diagnostic, Span, declare_rules, quoted};
 declare_rules! {
     /// A `patch` exposes a Service, and the `allow` or `tls.certificate` in `defaults` does not apply to it.
     ///
-    /// Those defaults apply only to components whose `expose` makes them load balancers, and `allow` never
+    /// Those defaults apply only to components whose `expose` makes them load balancers, and no `allow` ever
     /// filters `externalIPs`. Write `expose` in place of the patch's `type`. To go without the setting on
     /// purpose, write `null` for it on the component.
     PATCH_SKIPS_DEFAULTS = Unprotected("patch-skips-defaults");
@@ -137,6 +137,11 @@ pub(super) fn defaults_removed(
     })
 }
 
+/// Where the `spec` of a patch gives external IPs.
+fn external_ips(patched: &Node) -> Option<Span> {
+    patched.entry("externalIPs").filter(|entry| !entry.value.items().is_empty()).map(|entry| entry.key_span)
+}
+
 impl<'d> Draft<'d> {
     pub(super) fn refuse_lost_protections(
         &mut self,
@@ -151,6 +156,16 @@ impl<'d> Draft<'d> {
         {
             self.refuse_patch(patched);
             is_balancer = patched.text_at(&["type"]) == Some(kube::LOAD_BALANCER);
+        }
+        if let Exposure::LoadBalancer(balancer) = &component.exposure
+            && let (Some(allow), Some(addresses)) = (&balancer.allow, patched.and_then(external_ips))
+        {
+            let help = format!(
+                "filter them at the nodes' firewall, then add `ignore: [{}]`",
+                PATCH_SKIPS_DEFAULTS.code
+            );
+            let problem = PATCH_SKIPS_DEFAULTS.says("`allow` does not filter `externalIPs`", help);
+            self.reader.report(problem.at(addresses).beside(allow.by.span, "filters the load balancer only"));
         }
         if is_balancer {
             self.refuse_unset(Protection::Allow, "so the load balancer lets everyone in");
@@ -198,10 +213,9 @@ impl<'d> Draft<'d> {
                 _ => {}
             }
         }
-        if let Some(addresses) = patched.entry("externalIPs").filter(|entry| !entry.value.items().is_empty())
-        {
+        if let Some(addresses) = external_ips(patched) {
             let fix = "filter at the nodes' firewall, then write `allow: null` on this component";
-            self.refuse_skipped_default(Protection::Allow, addresses.key_span, "`externalIPs`", fix);
+            self.refuse_skipped_default(Protection::Allow, addresses, "`externalIPs`", fix);
         }
     }
 
