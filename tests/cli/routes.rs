@@ -203,7 +203,9 @@ fn the_stream_json_and_a_tree_hold_the_same_objects_and_pass_check() {
             let file = scratch.read(&format!("out/{}-{name}.yaml", kind.to_lowercase()));
             assert_eq!(file.split_once('\n').unwrap().1, text);
         }
-        pipe(&["check", "-", "--deny", "broken"], &run.stdout).ok();
+        // A spec may give nothing, and `check` takes empty input for a failed command.
+        let checked = pipe(&["check", "-", "--deny", "broken"], &run.stdout);
+        assert_eq!(checked.code, i32::from(run.stdout.is_empty()), "{checked:?}");
     }
     assert!(valid >= 8, "only {valid} specs were valid");
 }

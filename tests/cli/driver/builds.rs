@@ -226,7 +226,7 @@ fn diff_names_a_changed_file_that_it_cannot_judge() {
         (chart, "chart/values.yaml"),
         (chart, "chart/templates/a.yaml"),
         (
-            "printf 'apiVersion: helm.toolkit.fluxcd.io/v2\\nkind: HelmRelease\\n' > release.yaml",
+            "printf 'apiVersion: helm.toolkit.fluxcd.io/v2\\nkind: HelmRelease\\nmetadata: {name: a}\\nspec:\\n' > release.yaml",
             "release.yaml",
         ),
         (remote, "prod/patch.yaml"),
@@ -244,7 +244,9 @@ fn diff_names_a_changed_file_that_it_cannot_judge() {
                 .ok()
                 .starts_with("No changes.")
         );
-        scratch.shell(&format!("echo '# more' >> {changed}")).ok();
+        // A release is compared by what it says, so a comment is no change to it.
+        let more = if changed == "release.yaml" { "  values: {a: 1}" } else { "# more" };
+        scratch.shell(&format!("echo '{more}' >> {changed}")).ok();
         for format in ["human", "markdown", "json"] {
             let run = scratch.render(&["diff", "--from", "HEAD", ".", "-o", format]);
             let said = if format == "json" { &run.stderr } else { &run.stdout };

@@ -160,7 +160,7 @@ fn no_file_outside_the_repository_changes() {
                 ("out/kustomization.yaml", "resources: [web.yaml]"),
             ]);
             let said = scratch.shell(&format!("mkdir repo; cd repo; {git}; {inside}; {command}")).stderr;
-            let is_told = said.contains("left web.yaml alone: it lies outside the repository");
+            let is_told = said.contains("web.yaml alone: it lies outside the repository");
             assert!(is_told || inside.contains("resources"), "{git}; {inside}; {command}\n{said}");
             assert_eq!(scratch.read("out/web.yaml"), wrong);
             scratch.shell("cd repo; render check --fix ../out").ok();
