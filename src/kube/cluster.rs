@@ -41,6 +41,11 @@ impl Version {
         self.0 <= 32
     }
 
+    /// Whether an EndpointSlice must spell an IPv6 address in the canonical way.
+    pub fn wants_canonical_endpoints(self) -> bool {
+        self.0 >= 33
+    }
+
     pub fn warns_about_headless_fields(self) -> bool {
         self.0 >= 34
     }

@@ -1,6 +1,6 @@
 //! Strict decoding of a Service, as with kubectl's default `--validate=strict`.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
 use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
 
@@ -8,13 +8,14 @@ use super::shape::{self, Shape};
 use super::{Field, FieldProblem, Service, Step, limit_problems};
 use crate::text::yaml::scalar::{self, Reading};
 use crate::text::yaml::{Entry, Node, Style, Value};
-use crate::text::{Action, Help, Remedy, declare_rules, did_you_mean, nearest, quoted};
+use crate::text::{Action, Help, Problem, Remedy, declare_rules, did_you_mean, nearest, quoted};
 
 declare_rules! {
-    /// A Service has no such field.
+    /// An object has no such field.
     ///
     /// The API server refuses unknown fields, and field names are case-sensitive. Correct the name, or move
-    /// the field to the level where it belongs.
+    /// the field to the level where it belongs. Your CRDs may be newer than `render`, so in a custom resource it
+    /// reports only a field that is misspelt or in the wrong place.
     pub UNKNOWN_FIELD = Error("unknown-field");
 
     /// A value is of the wrong type.
@@ -23,10 +24,24 @@ declare_rules! {
     /// boolean or a number, so a label or annotation needs quotes around them, and a port must have none.
     pub WRONG_TYPE = Error("wrong-type");
 
-    /// `apiVersion` and `kind` are not those of a Service.
+    /// A field does not take this value.
     ///
-    /// A Service has `apiVersion: v1` and `kind: Service`, in exactly that letter case.
-    pub NOT_A_SERVICE = Error("api-version-or-kind");
+    /// Values are case-sensitive in a manifest: `TCP`, `NodePort`, `Local`, `ClientIP`. Some depend on the
+    /// Kubernetes version, which `--kube-version` sets. In a route, a policy or a monitor, the value may also be
+    /// malformed, out of range or too long. The help says what to write.
+    pub UNSUPPORTED_VALUE = Error("unsupported-value");
+
+    /// A port number is outside 1 to 65535.
+    ///
+    /// Correct the number. In a Service, an item of `ports` with no `port` counts as port 0, so add one.
+    /// Before Kubernetes 1.33, a load balancer also cannot have 10250, the kubelet's port.
+    pub PORT_OUT_OF_RANGE = Error("port-out-of-range");
+
+    /// The API server does not serve this `apiVersion` and `kind`.
+    ///
+    /// A Service has `apiVersion: v1` and `kind: Service`, in exactly that letter case. The old versions of other
+    /// kinds, such as `extensions/v1beta1` for an Ingress, have been removed. Write the version that the help gives.
+    pub API_VERSION_OR_KIND = Error("api-version-or-kind");
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,7 +85,7 @@ pub fn decode(root: &Node, mode: Mode) -> Decoded {
             let message = format!("`{key}` is {}", written.map_or("missing".into(), Node::describe));
             let remedy = written.and_then(Node::text).and_then(|text| Remedy::word(text, [expected]));
             let problem =
-                NOT_A_SERVICE.says(message, Help::new(format!("write `{key}: {expected}`"), remedy));
+                API_VERSION_OR_KIND.says(message, Help::new(format!("write `{key}: {expected}`"), remedy));
             decoder.result.problems.push(problem.on(Field::default().child(key)));
         }
         json[key] = expected.into();
@@ -81,6 +96,13 @@ pub fn decode(root: &Node, mode: Mode) -> Decoded {
     }
     limit_problems(&mut decoder.result.problems);
     Decoded { json, ..decoder.result }
+}
+
+/// Decodes the `metadata` of an object of any kind.
+pub(super) fn metadata(node: &Node) -> (ObjectMeta, Decoded) {
+    let mut decoder = Decoder { mode: Mode::Manifest, path: Vec::new(), result: Decoded::default() };
+    let json = decoder.inside(Step::Key("metadata".into()), node, shape::METADATA).unwrap_or_default();
+    (ObjectMeta::deserialize(&json).unwrap_or_default(), decoder.result)
 }
 
 struct Decoder {
@@ -98,7 +120,7 @@ impl Decoder {
             }
             (Value::Absent | Value::Null, _) => return (self.mode == Mode::Patch).then_some(Json::Null),
             (_, Shape::Any) => Some(node.to_json()),
-            (Value::Scalar(text, style), _) => self.scalar(text, *style, shape),
+            (Value::Scalar(text, style), _) => read_scalar(text, *style, shape, self.mode),
             (Value::List(items), Shape::List(item)) => Some(self.list(items, *item)),
             (Value::Map(entries), Shape::TextMap) => Some(self.text_map(entries)),
             (Value::Map(entries), Shape::Object(fields)) => Some(self.object(entries, fields)),
@@ -108,29 +130,6 @@ impl Decoder {
             self.wrong_type(node, shape);
         }
         decoded
-    }
-
-    fn scalar(&self, text: &str, style: Style, shape: Shape) -> Option<Json> {
-        let is_patch = self.mode == Mode::Patch;
-        let is_typed = style == Style::Plain || (is_patch && style == Style::Computed);
-        let reading = if is_typed { scalar::read(text) } else { Reading::Text };
-        // kubectl sends 80.0 as 80.
-        let whole = match reading {
-            Reading::Int(number) => Some(number),
-            Reading::Float(number) if number.fract() == 0.0 && number.abs() < 1e18 => Some(number as i64),
-            _ => None,
-        };
-        match (shape, reading) {
-            (Shape::Text | Shape::IntOrText, Reading::Text) => Some(text.into()),
-            (Shape::Text, _) if is_patch => Some(text.into()),
-            (Shape::Int32 | Shape::IntOrText, _) => i32::try_from(whole?).ok().map(Json::from),
-            (Shape::Int64, _) => whole.map(Json::from),
-            (Shape::Bool, Reading::Bool(flag)) => Some(flag.into()),
-            (Shape::Time, Reading::Text) => {
-                Some(Json::from(text)).filter(|time| Time::deserialize(time).is_ok())
-            }
-            _ => None,
-        }
     }
 
     fn inside(&mut self, step: Step, node: &Node, shape: Shape) -> Option<Json> {
@@ -217,36 +216,7 @@ impl Decoder {
 
     fn wrong_type(&mut self, node: &Node, shape: Shape) {
         let field = self.field();
-        let help = match (&node.value, shape) {
-            (Value::Scalar(text, _), Shape::Text) => {
-                Help::new(format!("put it in quotes: \"{text}\""), Remedy::of(Action::Quote(text.clone())))
-            }
-            (Value::Scalar(text, Style::Quoted), _) if self.scalar(text, Style::Plain, shape).is_some() => {
-                // Without its quotes, `010` would be 8.
-                let is_plain = serde_json::from_str::<Json>(text).is_ok();
-                let remedy = Remedy::of(Action::Unquote(text.clone())).certain_if(is_plain);
-                Help::new(format!("remove the quotes: {text}"), remedy)
-            }
-            (Value::Map(_), Shape::Text) if field.spelling == "spec.selector.matchLabels" => {
-                "a Service has no `matchLabels`: put the labels right under `selector`".into()
-            }
-            (_, Shape::List(_)) => "start each item with `- `".into(),
-            _ => format!("write {}", shape.describe()).into(),
-        };
-        let found = match &node.value {
-            Value::Scalar(text, Style::Plain) if matches!(scalar::read(text), Reading::Bool(_)) => {
-                "the boolean "
-            }
-            Value::Scalar(text, Style::Plain) if scalar::read(text) != Reading::Text => "the number ",
-            Value::Scalar(..) => "the string ",
-            _ => "",
-        };
-        let message = format!(
-            "{} must be {}, not {found}{}",
-            quoted(&field.spelling),
-            shape.describe(),
-            node.describe()
-        );
+        let problem = wrong_type(&field.spelling, node, shape, self.mode);
         // The server's decoder names struct fields only: no index, and no key of a map.
         let mut names: Vec<&str> =
             (0..field.steps.len()).filter_map(|position| field.key_at(position)).collect();
@@ -255,8 +225,59 @@ impl Decoder {
         }
         let spelling = names.join(".");
         self.result.lost.push(self.path.clone());
-        self.result.problems.push(WRONG_TYPE.says(message, help).on(field.spelt(spelling)));
+        self.result.problems.push(problem.on(field.spelt(spelling)));
     }
+}
+
+/// `None` if the scalar does not have this shape.
+pub(super) fn read_scalar(text: &str, style: Style, shape: Shape, mode: Mode) -> Option<Json> {
+    let is_patch = mode == Mode::Patch;
+    let is_typed = style == Style::Plain || (is_patch && style == Style::Computed);
+    let reading = if is_typed { scalar::read(text) } else { Reading::Text };
+    // kubectl sends 80.0 as 80.
+    let whole = match reading {
+        Reading::Int(number) => Some(number),
+        Reading::Float(number) if number.fract() == 0.0 && number.abs() < 1e18 => Some(number as i64),
+        _ => None,
+    };
+    match (shape, reading) {
+        (Shape::Text | Shape::IntOrText, Reading::Text) => Some(text.into()),
+        (Shape::Text, _) if is_patch => Some(text.into()),
+        (Shape::Int32 | Shape::IntOrText, _) => i32::try_from(whole?).ok().map(Json::from),
+        (Shape::Int64, _) => whole.map(Json::from),
+        (Shape::Bool, Reading::Bool(flag)) => Some(flag.into()),
+        (Shape::Time, Reading::Text) => Some(Json::from(text)).filter(|time| Time::deserialize(time).is_ok()),
+        _ => None,
+    }
+}
+
+/// The problem with a `node`, at the path `spelling`, that does not have this shape.
+pub(super) fn wrong_type(spelling: &str, node: &Node, shape: Shape, mode: Mode) -> Problem {
+    let help = match (&node.value, shape) {
+        (Value::Scalar(text, _), Shape::Text) => {
+            Help::new(format!("put it in quotes: \"{text}\""), Remedy::of(Action::Quote(text.clone())))
+        }
+        (Value::Scalar(text, Style::Quoted), _) if read_scalar(text, Style::Plain, shape, mode).is_some() => {
+            // Without its quotes, `010` would be 8.
+            let is_plain = serde_json::from_str::<Json>(text).is_ok();
+            let remedy = Remedy::of(Action::Unquote(text.clone())).certain_if(is_plain);
+            Help::new(format!("remove the quotes: {text}"), remedy)
+        }
+        (Value::Map(_), Shape::Text) if spelling == "spec.selector.matchLabels" => {
+            "a Service has no `matchLabels`: put the labels right under `selector`".into()
+        }
+        (_, Shape::List(_)) => "start each item with `- `".into(),
+        _ => format!("write {}", shape.describe()).into(),
+    };
+    let found = match &node.value {
+        Value::Scalar(text, Style::Plain) if matches!(scalar::read(text), Reading::Bool(_)) => "the boolean ",
+        Value::Scalar(text, Style::Plain) if scalar::read(text) != Reading::Text => "the number ",
+        Value::Scalar(..) => "the string ",
+        _ => "",
+    };
+    let message =
+        format!("{} must be {}, not {found}{}", quoted(spelling), shape.describe(), node.describe());
+    WRONG_TYPE.says(message, help)
 }
 
 /// Where a Service has a field of this name: `metadata`, `spec` or `spec.ports`.

@@ -8,8 +8,10 @@ pub mod dump;
 mod field;
 pub mod kinds;
 pub mod listening;
+pub mod metadata;
 pub mod names;
 mod protocol;
+pub mod schema;
 mod service;
 pub mod shape;
 mod size;
@@ -25,4 +27,4 @@ pub use k8s_openapi::api::core::v1::{Service, ServicePort, ServiceSpec};
 pub use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 pub use service::*;
 
-pub static RULES: crate::text::RuleLists = &[decode::RULES];
+pub static RULES: crate::text::RuleLists = &[decode::RULES, metadata::RULES, schema::RULES];

@@ -38,7 +38,7 @@ pub const SERVICE: Shape = Object(&[
     ("status", STATUS),
 ]);
 
-const METADATA: Shape = Object(&[
+pub const METADATA: Shape = Object(&[
     ("name", Text),
     ("generateName", Text),
     ("namespace", Text),

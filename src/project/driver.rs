@@ -14,7 +14,7 @@ use super::overlays::{Evaluators, FromSpecs, Unlisted, companions};
 use super::scan::{File, Scan};
 use super::selection::{Paths, Selection};
 use super::surroundings::Surroundings;
-use super::{Build, Error, Keep, Project, Purpose, Request, Run, clusters, relations};
+use super::{Build, Error, Keep, Project, Purpose, Request, Run, clusters, refusals, relations};
 use crate::kustomize::{Role, is_partial_service};
 use crate::rules::object::Origin;
 use crate::text::Diagnostic;
@@ -59,6 +59,7 @@ impl Run<'_> {
             rules.sort_by_key(|rule| rule.code);
             rules.dedup();
             project.diagnostics.extend(relations);
+            project.diagnostics.extend(refusals::in_kustomizations(&project.builds));
             project.diagnostics.extend(driver.unlisted_files());
         }
         project.diagnostics =
@@ -147,11 +148,12 @@ impl Driver<'_> {
         }
     }
 
-    /// A patch that is commented out of its kustomization lies beside it or in a folder there, and is no valid Service.
+    /// A patch that is commented out of its kustomization lies beside it or in a folder there, and is no valid object.
     fn is_unused_patch(&self, file: &File) -> bool {
+        let mut errors = file.diagnostics.iter().filter(|one| one.is_error()).peekable();
         if file.is_named
-            || file.objects.services.is_empty()
-            || !file.diagnostics.iter().any(Diagnostic::is_error)
+            || errors.peek().is_none()
+            || (file.objects.services.is_empty() && !errors.all(refusals::fits_a_patch))
         {
             return false;
         }

@@ -16,6 +16,7 @@ pub mod output;
 mod outputs;
 mod overlays;
 pub mod policy;
+mod refusals;
 pub mod relations;
 mod scan;
 mod selection;

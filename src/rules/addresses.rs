@@ -5,8 +5,9 @@ use std::net::IpAddr;
 use ipnet::{IpAdd, IpNet};
 
 use super::Review;
-use super::traffic::{FIELD_DOES_NOT_APPLY, UNSUPPORTED_VALUE};
+use super::traffic::FIELD_DOES_NOT_APPLY;
 use crate::kube::address::{self, Oddity, Parsed};
+use crate::kube::decode::UNSUPPORTED_VALUE;
 use crate::kube::{Field, IP_FAMILIES, IP_FAMILY_POLICIES, NONE, ServiceView, defaults, list, names, text};
 use crate::text::{Help, Remedy, Severity, declare_rules, quoted};
 

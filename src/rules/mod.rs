@@ -37,7 +37,6 @@ pub static RULES: crate::text::RuleLists = &[
     collisions::RULES,
     collisions::companions::RULES,
     companions::RULES,
-    metadata::RULES,
     node_ports::RULES,
     port_names::RULES,
     ports::RULES,

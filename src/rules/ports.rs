@@ -3,7 +3,7 @@
 use std::hash::Hash;
 
 use super::Review;
-use super::traffic::UNSUPPORTED_VALUE;
+use crate::kube::decode::{PORT_OUT_OF_RANGE, UNSUPPORTED_VALUE};
 use crate::kube::{Field, IntOrString, PortView, Protocol, Service, ServicePort, ServiceView, names, text};
 use crate::text::{Action, Help, Remedy, declare_rules, quoted};
 
@@ -13,12 +13,6 @@ declare_rules! {
     /// The API server refuses a Service with no ports, unless it is headless or of type ExternalName. Add
     /// `ports`.
     pub PORTS_MISSING = Error("ports-missing");
-
-    /// A port number is outside 1 to 65535.
-    ///
-    /// Correct the number. In a manifest, an item of `ports` with no `port` counts as port 0, so add one.
-    /// Before Kubernetes 1.33, a load balancer also cannot have 10250, the kubelet's port.
-    pub(super) PORT_OUT_OF_RANGE = Error("port-out-of-range");
 
     /// A port's name, named target or `appProtocol` is missing or malformed.
     ///

@@ -1,18 +1,13 @@
 //! The type, the fields that depend on it, traffic policies and session affinity.
 
 use super::Review;
+use crate::kube::decode::UNSUPPORTED_VALUE;
 use crate::kube::{
     AFFINITIES, CLUSTER_IP, Field, ServiceView, TRAFFIC_POLICIES, TYPES, address, list, names, text,
 };
 use crate::text::{declare_rules, quoted};
 
 declare_rules! {
-    /// A field does not take this value.
-    ///
-    /// Values are case-sensitive in a manifest: `TCP`, `NodePort`, `Local`, `ClientIP`. Some depend on the
-    /// Kubernetes version, which `--kube-version` sets.
-    pub(super) UNSUPPORTED_VALUE = Error("unsupported-value");
-
     /// A field does not fit the type of the Service.
     ///
     /// For example, the API server refuses a `nodePort` on a ClusterIP Service, and source ranges or a class on

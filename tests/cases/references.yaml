@@ -33,7 +33,7 @@ spec:
       paths:
       - {path: /api, pathType: Prefix, backend: {service: {name: web, port: {number: 80}}}}
 ---
-apiVersion: gateway.networking.k8s.io/v1
+apiVersion: gateway.networking.k8s.io/v1alpha2
 kind: TLSRoute
 metadata: {name: secure, namespace: edge}
 spec:

@@ -34,7 +34,8 @@ fn errors_are_exactly_the_invalid_services_walked_or_one_file_at_a_time() {
         .lines();
         found
             .into_iter()
-            .filter(|one| one["severity"] == "error")
+            // The verdicts speak of Services alone.
+            .filter(|one| one["severity"] == "error" && one["object"].is_null())
             .map(|one| key(&one["file"], one["service"].as_str().unwrap_or("?")))
     };
     assert_eq!(BTreeSet::from_iter(errors(".")), expected);

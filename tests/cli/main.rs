@@ -20,6 +20,7 @@ mod layers;
 mod limits;
 mod lsp;
 mod migrating;
+mod other_kinds;
 mod platforms;
 mod properties;
 mod recorded;

@@ -58,7 +58,8 @@ fn object(kind: &str, rest: &str) -> String {
 
 fn codes(scratch: &Scratch, arguments: &[&str]) -> String {
     let run = scratch.render(&[&["check", "-o", "json"], arguments].concat());
-    assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);
+    let has_error = run.lines().iter().any(|found| found["severity"] == "error");
+    assert_eq!(run.code, i32::from(has_error), "{}{}", run.stdout, run.stderr);
     run.lines().iter().map(|found| found["code"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
 }
 
@@ -98,17 +99,22 @@ fn ingress() {
         ("service: {name: web, port: {name: use-annotation}}", FINE),
         ("service: {name: web, port: {number: '${PORT}'}}", FINE),
         ("resource: {kind: Bucket, name: wbe}", FINE),
-        ("serviceName: web, servicePort: http", FINE),
-        ("serviceName: web, servicePort: 81", PORT),
-        ("serviceName: web, servicePort: use-annotation", FINE),
     ];
-    expect_in("Ingress", "spec: {rules: [{http: {paths: [{backend: {@}}]}}]}", &backends);
+    expect_in(
+        "Ingress",
+        "spec: {rules: [{http: {paths: [{pathType: ImplementationSpecific, backend: {@}}]}}]}",
+        &backends,
+    );
+    let old = |port: &str| {
+        let spec = format!("spec: {{backend: {{serviceName: web, servicePort: {port}}}}}");
+        object("Ingress", &spec).replace("/v1", "/v1beta1")
+    };
+    expect([(old("http"), "api-version-or-kind"), (old("81"), "api-version-or-kind service-port-missing")]);
     expect_in(
         "Ingress",
         "spec: {@}",
         &[
             ("defaultBackend: {service: {name: web, port: {number: 81}}}", PORT),
-            ("backend: {serviceName: web, servicePort: 81}", PORT),
             ("ingressClassName: traefik, defaultBackend: {service: {name: web, port: {number: 3000}}}", PORT),
         ],
     );
@@ -118,22 +124,24 @@ fn ingress() {
 fn a_service_is_missing_only_on_evidence() {
     expect_in(
         "Ingress",
-        "spec: {backend: {serviceName: @}}",
+        "spec: {defaultBackend: {service: {name: @}}}",
         &[
-            ("grafana, servicePort: 80", FINE),
-            ("ordres, servicePort: 8080", MISSING),
-            ("orders-svc, servicePort: 8080", MISSING),
-            ("site, servicePort: 80", MISSING),
-            ("orders2, servicePort: 8080", FINE),
-            ("ordres, servicePort: 9000", FINE),
-            ("'${NAME}', servicePort: 80", FINE),
+            ("grafana, port: {number: 80}", FINE),
+            ("ordres, port: {number: 8080}", MISSING),
+            ("orders-svc, port: {number: 8080}", MISSING),
+            ("site, port: {number: 80}", MISSING),
+            ("orders2, port: {number: 8080}", FINE),
+            ("ordres, port: {number: 9000}", FINE),
+            ("'${NAME}', port: {number: 80}", FINE),
         ],
     );
     let ingress = |namespace: &str, name: &str| {
         let metadata = format!("metadata: {{name: it, namespace: {namespace}}}");
         object(
             "Ingress",
-            &format!("{metadata}, spec: {{backend: {{serviceName: {name}, servicePort: 8080}}}}"),
+            &format!(
+                "{metadata}, spec: {{defaultBackend: {{service: {{name: {name}, port: {{number: 8080}}}}}}}}"
+            ),
         )
     };
     expect([
@@ -148,7 +156,7 @@ fn gateway_api_routes() {
     for kind in ["HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute"] {
         expect_in(
             kind,
-            shape,
+            if kind == "TLSRoute" { "spec: {hostnames: [a], rules: [{@}]}" } else { shape },
             &[("backendRefs: [{name: db, port: 5432}]", FINE), ("backendRefs: [{name: db, port: 1}]", PORT)],
         );
     }
@@ -157,15 +165,15 @@ fn gateway_api_routes() {
         "HTTPRoute",
         shape,
         &[
-            ("backendRefs: [{name: web}]", PORT),
+            ("backendRefs: [{name: web}]", "missing-field service-port-missing"),
             ("backendRefs: [{name: web, port: 1, kind: ServiceImport}]", FINE),
             ("backendRefs: [{name: web, port: 1, group: example.com}]", FINE),
             ("backendRefs: [{name: web, port: 1, group: '', kind: Service}]", PORT),
             ("backendRefs: [{name: far, port: 1}]", FINE),
-            ("filters: [{type: RequestRedirect}]", FINE),
-            ("filters: [{requestMirror: {backendRef: {name: web, port: 1}}}]", PORT),
+            ("filters: [{type: RequestRedirect, requestRedirect: {}}]", FINE),
+            ("filters: [{type: RequestMirror, requestMirror: {backendRef: {name: web, port: 1}}}]", PORT),
             (
-                "backendRefs: [{name: web, port: 80, filters: [{requestMirror: {backendRef: {name: web, port: 1}}}]}]",
+                "backendRefs: [{name: web, port: 80, filters: [{type: RequestMirror, requestMirror: {backendRef: {name: web, port: 1}}}]}]",
                 PORT,
             ),
         ],
@@ -361,8 +369,7 @@ fn hand_written_endpoints() {
         ("{port: 5432}", PORT),
         ("{name: sql, port: 5432, protocol: UDP}", PORT),
     ];
-    let slice =
-        "metadata: {name: any, namespace: shop, labels: {kubernetes.io/service-name: db}}, ports: [@]";
+    let slice = "metadata: {name: any, namespace: shop, labels: {kubernetes.io/service-name: db}}, addressType: IPv4, ports: [@]";
     expect_in("Endpoints", "metadata: {name: db, namespace: shop}, subsets: [{ports: [@]}]", &ports);
     expect_in("EndpointSlice", slice, &ports);
     let with = |port: &str| object("EndpointSlice", &slice.replace('@', port));
@@ -561,7 +568,9 @@ fn selectors_that_take_other_pods() {
 fn ingress_to_orders(port: u16) -> String {
     file(&object(
         "Ingress",
-        &format!("metadata: {{name: it}}, spec: {{backend: {{serviceName: orders, servicePort: {port}}}}}"),
+        &format!(
+            "metadata: {{name: it}}, spec: {{defaultBackend: {{service: {{name: orders, port: {{number: {port}}}}}}}}}"
+        ),
     ))
 }
 

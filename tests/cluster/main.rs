@@ -11,6 +11,7 @@ mod editor;
 mod examples;
 mod hook;
 mod kustomize;
+mod other_kinds;
 mod routes;
 mod server;
 mod syntax;

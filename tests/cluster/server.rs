@@ -43,8 +43,11 @@ impl Server {
 
     /// With the CRDs of the Gateway API, ServiceMonitor and Certificate.
     pub fn start_with_crds() -> Option<Self> {
-        let folder = shared("crds")?;
-        let server = Self::start()?;
+        Self::start_version_with_crds(DEFAULT_VERSION, &shared("crds")?)
+    }
+
+    pub fn start_version_with_crds(version: &str, folder: &std::path::Path) -> Option<Self> {
+        let server = Self::start_version(version)?;
         let script =
             format!("for crd in '{}'/*.yaml*; do echo ---; gzip -cdf \"$crd\"; done", folder.display());
         server.kubectl(&["create", "-f", "-"], &server.home.shell(&script).ok()).ok();
@@ -91,7 +94,11 @@ impl Server {
 
     /// A request about the Services of `default`.
     pub fn request(&self, method: &str, suffix: &str, content_type: &str, body: &Value) -> Answer {
-        let uri = format!("http://{}/api/v1/namespaces/default/services{suffix}", self.address);
+        self.request_at(method, &format!("/api/v1/namespaces/default/services{suffix}"), content_type, body)
+    }
+
+    pub fn request_at(&self, method: &str, path: &str, content_type: &str, body: &Value) -> Answer {
+        let uri = format!("http://{}{path}", self.address);
         let request = ureq::http::Request::builder()
             .method(method)
             .uri(uri)

@@ -7,7 +7,7 @@ mod unfinished;
 pub use judge::{FormerIdentity, History, Judging, judge};
 pub use unfinished::skip_reason;
 
-use crate::kube::decode::NOT_A_SERVICE;
+use crate::kube::decode::API_VERSION_OR_KIND;
 use crate::spec::{self, Spec};
 use crate::text::yaml::{self, Dialect, Document, Entry, Node, Value};
 use crate::text::{Diagnostic, Help, Remedy, Source, Span, nearest, placeholder, quoted};
@@ -172,7 +172,7 @@ fn misnamed_list(root: &Node) -> Option<Diagnostic> {
         "write `kind: List` or `kind: ServiceList`",
         Remedy::word(written, ["List", "ServiceList"]),
     );
-    Some(NOT_A_SERVICE.says(message, help).at(kind.span))
+    Some(API_VERSION_OR_KIND.says(message, help).at(kind.span))
 }
 
 pub fn is_spec(root: &Node, may_be_spec: bool) -> bool {

@@ -82,6 +82,11 @@ pub fn mentions_related_kind(text: &str) -> bool {
     mentions(text, Kind::is_known)
 }
 
+/// Whether it may hold that, or another object on which `render` knows the API server's verdict.
+pub fn mentions_checked_kind(text: &str) -> bool {
+    mentions(text, |kind| Kind::is_known(kind) || crate::kube::schema::describes(kind))
+}
+
 /// Whether it may hold values for a chart, which can make any Service.
 pub fn mentions_helm_release(text: &str) -> bool {
     values_of(text, &KIND).any(|(kind, _)| matches!(kind, "HelmRelease" | "HelmChart" | "HelmChartConfig"))

@@ -1,9 +1,9 @@
 //! Tells what another tool has yet to finish from what is broken.
 
 use super::SkipReason;
-use crate::kube::{Field, FieldProblem};
+use crate::kube::FieldProblem;
 use crate::text::placeholder::{is_placeholder, length_before_logic};
-use crate::text::yaml::{self, Dialect, Node, Value};
+use crate::text::yaml::{self, Dialect, Node};
 use crate::text::{Diagnostic, Source};
 
 /// The documents of a template that parse when it is cut at its first line of logic.
@@ -52,22 +52,13 @@ pub fn skip_reason(root: &Node) -> Option<SkipReason> {
 
 /// Whether filling in a placeholder could make the problem go away.
 pub fn hangs_on_placeholder(found: &FieldProblem, root: &Node) -> bool {
-    let is_open = |field: &Field| {
-        let (_, node, _) = field.follow(root);
-        let key = field.steps.len().checked_sub(1).and_then(|last| field.key_at(last));
-        match &node.value {
-            _ if field.on_key => key.is_some_and(is_placeholder),
-            Value::Scalar(text, _) => is_placeholder(text),
-            _ => false,
-        }
-    };
     // A warning may rest on any other field: a TLS port on the ports, say, or a datastore on the scheme.
     let rests_on_others = !found.problem.is_error() && !found.field.on_key;
     let has_any = |path: &[&str]| {
         root.at(path).is_some_and(|node| any_node(node, &|node| node.text().is_some_and(is_placeholder)))
     };
-    is_open(&found.field)
-        || found.other.as_ref().is_some_and(|(other, _)| is_open(other))
+    found.field.is_on_placeholder(root)
+        || found.other.as_ref().is_some_and(|(other, _)| other.is_on_placeholder(root))
         || (rests_on_others
             && (has_any(&["spec"]) || root.at(&["metadata", "annotations"]).is_some_and(has_open_setting)))
 }

@@ -9,7 +9,7 @@ use crate::project::discover::Input;
 use crate::project::generated::stamp;
 use crate::project::includes::Includes;
 use crate::project::manifest::{self, Judging, Reading, SkipReason, sniff};
-use crate::project::{Error, Purpose, Run};
+use crate::project::{Error, Purpose, Run, refusals};
 use crate::spec::Spec;
 use crate::text::files::{FileText, STDIN, Unreadable};
 use crate::text::{Diagnostic, Severity, Source, declare_rules};
@@ -81,7 +81,7 @@ impl<'a> Scanner<'a> {
             _ if is_too_large || is_final || reading.may_be_spec => self.parse(input, file, reading),
             _ if text.starts_with(stamp::MARK) => self.parse(input, file, reading),
             _ if input.is_kustomization() => Scanned::Other,
-            _ if sniff::mentions_service(text) || sniff::mentions_related_kind(text) => {
+            _ if sniff::mentions_service(text) || sniff::mentions_checked_kind(text) => {
                 self.parse(input, file, reading)
             }
             _ => Scanned::Other,
@@ -121,6 +121,8 @@ impl<'a> Scanner<'a> {
             ..File::empty(input, source)
         };
         if self.purpose == Purpose::Check {
+            let version = self.run.cluster_at(&input.path).version;
+            file.diagnostics.extend(refusals::in_objects(&contents.objects, version, reading.is_final));
             file.objects.workloads.extend(contents.template_starts.iter().filter_map(Workload::read_start));
             if !contents.malformed.is_empty() {
                 file.diagnostics.extend(contents.malformed);
