@@ -172,7 +172,8 @@ fn pair<'l>(routes: &[Node], lower: &'l [Node]) -> Vec<Option<&'l Node>> {
     let traits = |route| Traits { host: host_of(route), path: path_of(route), via: route.text_at(&["via"]) };
     let mut unpaired = Vec::from_iter(lower.iter().map(|route| Some((route, traits(route)))));
     let gateways = foldhash::HashSet::from_iter(lower.iter().map(|route| route.text_at(&["via"])));
-    let tests: [&dyn Fn(&Traits, &Traits) -> bool; 6] = [
+    type Test<'t> = &'t dyn Fn(&Traits, &Traits) -> bool;
+    let tests: [Test; 6] = [
         &|new, old| new.host == old.host && new.path == old.path,
         &|new, old| new.host == old.host,
         &|new, old| new.via == old.via && new.path == old.path,
