@@ -144,3 +144,15 @@ fn only_check_fails_on_them() {
     assert_eq!(scratch.render(&["check", "."]).code, 1);
     scratch.render(&["report", "."]).ok();
 }
+
+#[test]
+fn fix_mends_a_slip_unless_that_may_open_a_service() {
+    let rules = |key: &str, kind: &str| {
+        format!(
+            "{ROUTE}spec: {{rules: [{{{key}: [{{name: a, port: 80}}], matches: [{{path: {{type: {kind}}}}}]}}]}}\n"
+        )
+    };
+    let scratch = Scratch::with(&[("a.yaml", &rules("backendrefs", "pathPrefix"))]);
+    assert!(scratch.render(&["check", "--fix", "."]).stderr.contains("may open the Service a"));
+    assert_eq!(scratch.read("a.yaml"), rules("backendrefs", "PathPrefix"));
+}

@@ -2,6 +2,7 @@
 //! must agree. `RENDER_CRDS` names another folder of CRDs, such as those of the Gateway API's experimental channel.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 
 use serde_json::Value;
 
@@ -88,7 +89,8 @@ impl Kind {
         let listed = server.kubectl(&["get", "--raw", &format!("/apis/{version}")], "");
         let resources: Value = serde_json::from_str(&listed.stdout).unwrap_or_default();
         let Some(resource) = items(&resources["resources"]).iter().find(|one| one["kind"] == kind) else {
-            println!("left out, for want of its CRD: {kind} in {version}");
+            // Straight to stderr, so that the test runner does not hide it.
+            writeln!(std::io::stderr(), "left out, for want of its CRD: {kind} in {version}").unwrap();
             return None;
         };
         let scope = if resource["namespaced"] == true { "/namespaces/default" } else { "" };
