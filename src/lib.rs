@@ -18,6 +18,8 @@
 
 mod cli;
 mod commands;
+mod deploy;
+mod graph;
 mod ir;
 mod kube;
 mod kustomize;

@@ -22,6 +22,7 @@ pub static CATALOG: Catalog = Catalog(&[
     crate::spec::RULES,
     crate::kustomize::RULES,
     crate::rules::RULES,
+    crate::graph::rules::RULES,
     crate::project::RULES,
     &[
         diff::apply::RULES,

@@ -20,6 +20,7 @@ pub const IP_FAMILY_POLICIES: [&str; 3] = ["SingleStack", "PreferDualStack", "Re
 pub const NONE: &str = "None";
 
 pub const NAME_LABEL: &str = "app.kubernetes.io/name";
+pub const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
 pub const POD_NAME_LABEL: &str = "statefulset.kubernetes.io/pod-name";
 pub const SOURCE_RANGES_ANNOTATION: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 pub const LAST_APPLIED_ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";

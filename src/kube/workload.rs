@@ -37,7 +37,7 @@ pub struct Workload {
     pub name: Text,
     pub namespace: Text,
     pub name_span: Span,
-    pub start: Span,
+
     /// False for a Rollout that takes its pods from a Deployment.
     pub has_pods: bool,
     /// Its first container's image, without the tag, and command: what tells one application from another.
@@ -48,8 +48,6 @@ pub struct Workload {
     pub listening: Listening,
     /// `None` where a placeholder stands for it.
     pub replicas: Option<(usize, Span)>,
-    /// The Services that its own fields name, and those that its containers may dial.
-    pub references: Vec<Reference>,
 }
 
 /// A map of scalars, as labels are.
@@ -62,7 +60,8 @@ pub fn string_map(node: Option<&Node>) -> StringMap {
 }
 
 impl Workload {
-    pub fn read(root: &Node) -> Option<Self> {
+    /// Adds the Services that its containers may dial to `references`.
+    pub fn read(root: &Node, references: &mut Vec<Reference>) -> Option<Self> {
         let manifest = WorkloadManifest::of(root)?;
         let labels = manifest.pod_labels();
         let name = root.at(&["metadata", "name"]);
@@ -80,13 +79,13 @@ impl Workload {
             pod_labels
                 .insert("deploymentconfig".into(), name.and_then(Node::text).unwrap_or_default().into());
         }
-        let clients = manifest.containers().chain(manifest.init_containers()).flat_map(kinds::clients);
+        references.extend(manifest.containers().chain(manifest.init_containers()).flat_map(kinds::clients));
         Some(Self {
             kind,
             name: name.and_then(Node::text).unwrap_or_default().into(),
             namespace: root.text_at(&["metadata", "namespace"]).unwrap_or_default().into(),
             name_span,
-            start: root.span,
+
             has_pods: manifest.pod.is_some(),
             program: manifest.containers().next().map(program).unwrap_or_default(),
             pod_labels,
@@ -94,7 +93,6 @@ impl Workload {
             ports: running().flat_map(container_ports).map(ContainerPort::from).collect(),
             listening: Listening::read(manifest.pod, &Vec::from_iter(running())),
             replicas,
-            references: kind.references(root).into_iter().chain(clients).collect(),
         })
     }
 
@@ -106,12 +104,12 @@ impl Workload {
         let path = [pod, &["spec"]].concat();
         let ends_in_pod = (0..path.len())
             .all(|depth| root.at(&path[..depth]).is_some_and(|node| ends_with(node, path[depth])));
-        let mut workload = Self::read(root)
+        let mut workload = Self::read(root, &mut Vec::new())
             .filter(|workload| ends_in_pod && !workload.name.is_empty() && !workload.pod_labels.is_empty())?;
         let unknown =
             ContainerPort { name: Text::default(), number: None, protocol: Protocol::Tcp, span: root.span };
         workload.ports.push(unknown);
-        Some(Self { replicas: None, references: Vec::new(), ..workload })
+        Some(Self { replicas: None, ..workload })
     }
 
     pub fn declares(&self, target: &IntOrString, protocol: Protocol) -> Option<&ContainerPort> {

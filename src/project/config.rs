@@ -8,6 +8,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use indexmap::IndexMap;
 
 use super::policy::Denial;
+use crate::deploy::clusters::Declared;
 use crate::ir::Gateway;
 use crate::kube::{self, ClusterFlags, Version};
 use crate::platform::{self, Platform};
@@ -35,10 +36,7 @@ pub struct Section {
     pub platform: Option<&'static Platform>,
     pub cluster: ClusterFlags,
     gateways: IndexMap<Text, Arc<Gateway>>,
-    /// Builds with the same number share a cluster.
-    pub together: Option<usize>,
-    /// `together: false` was written.
-    stands_apart: bool,
+    pub together: Declared,
 }
 
 impl Section {
@@ -52,7 +50,7 @@ impl Section {
         self.platform = upper.platform.or(self.platform);
         self.cluster = upper.cluster.or(&self.cluster);
         self.gateways.extend(upper.gateways.clone());
-        self.together = if upper.stands_apart { None } else { upper.together.or(self.together) };
+        self.together = if upper.together == Declared::Nothing { self.together } else { upper.together };
     }
 }
 
@@ -229,8 +227,8 @@ impl Reader {
                 "cluster" => section.cluster = self.cluster(value),
                 "gateways" => section.gateways = self.gateways(value),
                 "together" => match self.word(value, flag) {
-                    Some(true) => section.together = Some(number),
-                    _ => section.stands_apart = true,
+                    Some(true) => section.together = Declared::With(number),
+                    _ => section.together = Declared::Apart,
                 },
                 _ => {
                     let known = SECTION_KEYS.into_iter().chain(place.is_none().then_some("paths"));

@@ -4,29 +4,53 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
-use super::compile::Settings;
+use super::compile::{Choice, Keep, Settings};
 use super::discover::{self, Arrival};
 use super::generated::stamp;
 use super::manifest::SkipReason;
 use super::outputs::Output;
 use super::overlays::graph::{as_listed, folder_of};
-use super::overlays::{Evaluators, FromSpecs, Unlisted, companions};
-use super::scan::{File, Scan};
-use super::selection::{Paths, Selection};
+use super::overlays::{Builder, Evaluators, FromSpecs, Unlisted};
+use super::scan::{Compiling, File, Scan};
+use super::selection::Selection;
 use super::surroundings::Surroundings;
-use super::{Build, Error, Keep, Project, Purpose, Request, Run, clusters, refusals, relations};
+use super::{Build, BuildKind, Error, GeneratedFiles, Paths, Project, Request, Run, Together, collisions, refusals};
+use crate::deploy::clusters;
+use crate::graph::{self, Graph};
+use crate::kube::kinds::Written;
 use crate::kustomize::{Role, is_partial_service};
-use crate::rules::object::Origin;
 use crate::text::Diagnostic;
 use crate::text::yaml::Node;
 
 impl Run<'_> {
-    pub fn project(&self, request: Request) -> Result<Project, Error> {
+    /// The specs at `paths` as one cluster. Nothing else counts, and a file named outright must be a spec.
+    pub fn compile_specs(&self, paths: &[PathBuf], choice: Choice, keep: Keep) -> Result<Project, Error> {
         let (settings, diagnostics) = self.settings()?;
-        if request.purpose == Purpose::Render {
-            let scan = self.scan(&discover::inputs(self, request.paths)?, request.purpose)?;
-            return Ok(self.finish(scan, Vec::new(), request, &settings, diagnostics));
-        }
+        let scan = self.scan_specs(&discover::inputs(self, paths)?)?;
+        let compiling = Compiling { choice, keep, is_one_stream: true, settings: &settings };
+        Ok(self.finish(scan, Vec::new(), compiling, Together::Always, diagnostics))
+    }
+
+    /// The builds among the inputs, with what is wrong in each object, and what collides.
+    pub fn project(&self, request: Request) -> Result<Project, Error> {
+        self.drive(request, |_, _| ())
+    }
+
+    /// Like [`Run::project`], also with what is wrong between objects.
+    pub fn check(&self, request: Request) -> Result<Project, Error> {
+        self.drive(request, |driver, project| {
+            let findings = driver.findings_between_objects(project);
+            let rules = &mut project.inventory.relation_rules;
+            rules.extend(findings.iter().map(|one| one.problem.rule));
+            rules.sort_by_key(|rule| rule.code);
+            rules.dedup();
+            project.diagnostics.extend(refusals::in_kustomizations(&project.builds));
+project.diagnostics.extend(findings.into_iter().chain(driver.unlisted_files()));
+        })
+    }
+
+    fn drive(&self, request: Request, judge: fn(&mut Driver, &mut Project)) -> Result<Project, Error> {
+        let (settings, diagnostics) = self.settings()?;
         let surroundings = Surroundings::of(self.files, request.paths);
         let from_specs = FromSpecs::default();
         // kustomize passes no flags to a generator.
@@ -34,79 +58,93 @@ impl Run<'_> {
             Settings { cluster: settings.cluster.clone(), catalog: self.catalog, ..Settings::default() };
         let compile = |path: &Path, root: &Node| from_specs.compile(self, &for_generators, path, root);
         let evaluators = Evaluators::new(self, request.paths, &compile);
-        let selection = self.select(request, &evaluators, &surroundings)?;
         let mut driver = Driver {
             run: self,
             request,
+            selection: self.select(request, &evaluators, &surroundings)?,
             evaluators: &evaluators,
+            from_specs: &from_specs,
             surroundings: &surroundings,
-            selection,
             outputs: Vec::new(),
             diagnostics,
         };
 
-        let mut scan = self.scan(&driver.selection.inputs, request.purpose)?;
+        let mut scan = self.scan(&driver.selection.inputs, request.are_drafts)?;
         driver.set_patches_aside(&mut scan);
-        let mut overlays = driver.build_kustomizations(&mut scan);
-        from_specs.add_gateways(&mut overlays);
+        let overlays = driver.build_kustomizations(&mut scan);
         scan.set_aside_among(self.files, &from_specs.included_files());
+        let compiling = Compiling {
+            choice: request.choice,
+            keep: Keep::Objects,
+            is_one_stream: false,
+            settings: &settings,
+        };
         let mut project =
-            self.finish(scan, overlays, request, &settings, std::mem::take(&mut driver.diagnostics));
-        if request.purpose == Purpose::Check {
-            let relations = driver.relations(&project.builds);
-            let rules = &mut project.inventory.relation_rules;
-            rules.extend(relations.iter().map(|one| one.problem.rule));
-            rules.sort_by_key(|rule| rule.code);
-            rules.dedup();
-            project.diagnostics.extend(relations);
-            project.diagnostics.extend(refusals::in_kustomizations(&project.builds));
-            project.diagnostics.extend(driver.unlisted_files());
-        }
-        project.diagnostics =
-            from_specs.relocate(self, surroundings.root(), &project.builds, project.diagnostics);
-        companions::trace(self, surroundings.root(), &project.builds, &mut project.diagnostics);
+            self.finish(scan, overlays, compiling, request.together, std::mem::take(&mut driver.diagnostics));
+        judge(&mut driver, &mut project);
+
         project.inventory.outputs = Output::all(self.files, std::mem::take(&mut driver.outputs));
         driver.add_builds_of_outputs(&mut project);
-        driver.drop_neighbours_own(&mut project);
+        driver.drop_findings_in_unchanged_files(&mut project);
         let Selection { inputs, graph, .. } = driver.selection;
         (project.inventory.inputs, project.inventory.graph) = (inputs, graph);
         self.discard(evaluators);
         Ok(project)
     }
 
-    /// Compiles the specs, and runs the rules that need no more than a build and its cluster.
+    /// Compiles the specs, forms the clusters, and finds what collides in each.
     fn finish(
         &self,
         scan: Scan,
         overlays: Vec<Build>,
-        request: Request,
-        settings: &Settings,
+        compiling: Compiling,
+        together: Together,
         mut diagnostics: Vec<Diagnostic>,
     ) -> Project {
-        let keep = match request.keep {
-            Keep::ObjectsIfRelated if scan.has_related_objects() => Keep::Objects,
-            Keep::ObjectsIfRelated => Keep::Nothing,
-            keep => keep,
-        };
-        let (mut builds, mut inventory) =
-            scan.into_builds(self, Request { keep, ..request }, settings, &mut diagnostics);
+        let (mut builds, mut inventory) = scan.into_builds(self, compiling, &mut diagnostics);
         let evaluations = overlays.iter().filter_map(|build| build.evaluation.as_deref());
         let files: HashSet<&Path> =
             evaluations.flat_map(|evaluation| &evaluation.services).map(|object| &*object.file).collect();
         inventory.checked_files += files.len();
         builds.extend(overlays);
+        self.form_clusters(&mut builds, together);
+
+        let settings = compiling.settings;
         diagnostics.extend(settings.overrides.undeclared());
         diagnostics.extend(settings.only.unknown(&self.sources));
         diagnostics.extend(builds.iter_mut().flat_map(Build::take_diagnostics));
-        diagnostics.extend(clusters::collisions(self, &builds, request.together, &settings.live));
-        Project { builds, diagnostics, inventory }
+        diagnostics.extend(collisions::check(&builds, &settings.live));
+        Project { builds, diagnostics, inventory, together }
     }
+
+    pub(super) fn form_clusters(&self, builds: &mut [Build], together: Together) {
+        for build in
+            builds.iter_mut().filter(|build| build.objects.iter().any(|object| object.route().is_some()))
+        {
+            build.configured_gateways = self.config.at(self.files, build.path()).gateways();
+        }
+        clusters::assign(builds, together, |build| self.config.at(self.files, build.path()).together);
+    }
+}
+
+/// What the rules on the graph find.
+fn between_objects(builds: &[Build], has_skipped_files: bool) -> Vec<Diagnostic> {
+    if builds
+        .iter()
+        .flat_map(|build| &build.objects)
+        .all(|object| object.service().is_some() && object.references.is_empty())
+    {
+        return Vec::new();
+    }
+    Graph::new(builds, has_skipped_files)
+        .map_or_else(|refusal| vec![refusal], |graph| graph::rules::check(&graph))
 }
 
 struct Driver<'a> {
     run: &'a Run<'a>,
     request: Request<'a>,
     evaluators: &'a Evaluators<'a>,
+    from_specs: &'a FromSpecs,
     surroundings: &'a Surroundings<'a>,
     selection: Selection,
     /// The generated files that their specs stand for.
@@ -115,6 +153,18 @@ struct Driver<'a> {
 }
 
 impl Driver<'_> {
+    fn build_tops(&self, folders: &[PathBuf], unlisted: &Unlisted) -> Vec<Build> {
+        let repository = (self.request.generated != GeneratedFiles::AsWritten).then_some(self.surroundings);
+        Builder {
+            run: self.run,
+            evaluators: self.evaluators,
+            from_specs: self.from_specs,
+            repository,
+            unlisted,
+        }
+        .build(folders)
+    }
+
     /// Learns of every kustomization in the repository that uses one of the absolute `paths`.
     fn find_users(&mut self, paths: Vec<PathBuf>) {
         self.surroundings.add_users(self.run, self.evaluators, &mut self.selection.graph, paths);
@@ -136,7 +186,7 @@ impl Driver<'_> {
         for file in scan.files.iter_mut().filter(|file| !file.is_final && file.specs.is_empty()) {
             let roles = Vec::from_iter(self.selection.graph.roles(&self.run.files.absolute(&file.path)));
             if !roles.is_empty() && !roles.contains(&Role::Resource) {
-                let has_service = !file.objects.services.is_empty() || file.skip_reason.is_some();
+                let has_service = file.services().next().is_some() || file.skip_reason.is_some();
                 file.set_aside();
                 if has_service && roles.contains(&Role::Patch) {
                     file.skip_reason = Some(SkipReason::Patch);
@@ -153,19 +203,16 @@ impl Driver<'_> {
         let mut errors = file.diagnostics.iter().filter(|one| one.is_error()).peekable();
         if file.is_named
             || errors.peek().is_none()
-            || (file.objects.services.is_empty() && !errors.all(refusals::fits_a_patch))
+            || (file.services().next().is_none() && !errors.all(refusals::fits_a_patch))
         {
             return false;
         }
-        let is_partial =
-            |origin: &Origin| matches!(origin, Origin::Manifest(root) if is_partial_service(root));
         let path = self.run.files.absolute(&file.path);
-        file.objects.services.iter().all(|object| is_partial(&object.origin))
+        file.services().all(|object| object.root().is_some_and(is_partial_service))
             && path.ancestors().skip(1).take(2).any(|folder| self.selection.graph.at(folder).is_some())
     }
 
-    /// Generated files stand for their spec. So a generated top is built only if the spec cannot speak for it:
-    /// `check` verifies it against the spec, and the other commands use the spec if it is among the inputs.
+    /// Builds the root kustomizations, except a generated one whose spec speaks for it.
     fn build_kustomizations(&mut self, scan: &mut Scan) -> Vec<Build> {
         let (run, files) = (self.run, self.run.files);
         let stamped = |scan: &Scan| -> HashSet<PathBuf> {
@@ -178,24 +225,26 @@ impl Driver<'_> {
             .folders(&self.selection.tops)
             .into_iter()
             .partition(|folder| generated.contains(&files.absolute(folder)));
-        let mut builds = run.build_tops(self.evaluators, &first, &unlisted);
+        let mut builds = self.build_tops(&first, &unlisted);
 
         let mut users_of_output = Vec::new();
-        if self.request.purpose == Purpose::Check {
-            scan.files.extend(generated_inputs(&builds, scan));
-            let (diagnostics, outputs) = run.verify_generated(scan, self.surroundings);
-            self.diagnostics.extend(diagnostics);
-            if self.request.reading == Paths::Changed {
-                users_of_output = self.further_users(&outputs);
-                self.count_outputs_as_changed(scan);
+        match self.request.generated {
+            GeneratedFiles::Verified => {
+                scan.files.extend(generated_inputs(&builds, scan));
+                let (diagnostics, outputs) = run.verify_generated(scan, self.surroundings);
+                self.diagnostics.extend(diagnostics);
+                if self.request.reading == Paths::Changed {
+                    users_of_output = self.further_users(&outputs);
+                    self.count_outputs_as_changed(scan);
+                }
+                self.outputs = outputs;
             }
-            self.outputs = outputs;
-        } else if self.request.purpose != Purpose::Import {
-            self.set_outputs_aside(scan);
+            GeneratedFiles::LeftToSpecs => self.set_outputs_aside(scan),
+            GeneratedFiles::AsWritten => scan.files.iter_mut().for_each(|file| file.specs.clear()),
         }
-        let unspoken_for = stamped(scan);
-        later.retain(|folder| unspoken_for.contains(&files.absolute(folder)));
-        builds.extend(run.build_tops(self.evaluators, &[later, users_of_output].concat(), &unlisted));
+        let generated_without_spec = stamped(scan);
+        later.retain(|folder| generated_without_spec.contains(&files.absolute(folder)));
+        builds.extend(self.build_tops(&[later, users_of_output].concat(), &unlisted));
         builds.sort_by(|a, b| a.path().cmp(b.path()));
         builds
     }
@@ -263,20 +312,27 @@ impl Driver<'_> {
         let is_unlisted =
             |file: &&File| self.selection.graph.roles(&self.run.files.absolute(&file.path)).next().is_none();
         for file in scan.files.iter().filter(is_unlisted) {
-            let roots = file.objects.services.iter().filter_map(|object| match &object.origin {
-                Origin::Manifest(root) => Some(root.clone()),
-                Origin::Component(_) => None,
-            });
-            unlisted.entry(folder_of(&file.path)).or_default().extend(roots);
+            let names = file
+                .services()
+                .filter_map(|object| object.root()?.at(&["metadata", "name"]))
+                .filter_map(Written::of);
+            unlisted.entry(folder_of(&file.path)).or_default().extend(names);
         }
         unlisted
     }
 
     /// A loose file that a kustomization lists may be completed by it, so a warning on it must hold in a build too.
-    fn relations(&mut self, builds: &[Build]) -> Vec<Diagnostic> {
-        let mut diagnostics = relations::check(builds);
-        let is_loose =
-            |diagnostic: &Diagnostic| diagnostic.context().builds.iter().any(|build| !build.is_kustomization);
+    fn findings_between_objects(&mut self, project: &Project) -> Vec<Diagnostic> {
+        let mut diagnostics = between_objects(&project.builds, !project.inventory.skipped.is_empty());
+        // What is left of a component with an error is not what its author meant.
+let errors = project.diagnostics.iter().filter(|one| one.is_error()).map(Diagnostic::context);
+let refused: HashSet<_> = errors.map(|one| (one.object_span, one.builds.first())).collect();
+let of_specs: HashSet<_> = project.builds.iter().filter(|build| build.kind == BuildKind::Spec).map(|build| &build.name).collect();
+diagnostics.retain(|one| {
+let (context, build) = (one.context(), one.context().builds.first());
+context.object.is_none() || !build.is_some_and(|build| of_specs.contains(build)) || !refused.contains(&(context.object_span, build))
+});
+let is_loose = |diagnostic: &Diagnostic| diagnostic.context().builds.iter().any(|build| !build.is_kustomization);
         if !diagnostics.iter().any(is_loose) {
             return diagnostics;
         }
@@ -300,11 +356,12 @@ impl Driver<'_> {
             return diagnostics;
         }
         let used: HashSet<&Path> = graph.used_by(&tops).map(|(_, path)| path).collect();
-        let users = run.build_tops(self.evaluators, &self.folders(&tops), &Unlisted::default());
+        let mut users = self.build_tops(&self.folders(&tops), &Unlisted::default());
+        run.form_clusters(&mut users, Together::IfShown);
         let key = |diagnostic: &Diagnostic| {
             (diagnostic.problem.rule.code, file_of(diagnostic.span), run.sources.place(diagnostic.span).range)
         };
-        let confirmed: HashSet<_> = relations::check(&users).iter().map(key).collect();
+        let confirmed: HashSet<_> = between_objects(&users, false).iter().map(key).collect();
         diagnostics.retain(|one| {
             !is_loose(one)
                 || !listed_ends(one).iter().any(|path| used.contains(path.as_path()))
@@ -337,7 +394,7 @@ impl Driver<'_> {
     }
 
     /// Neighbours are read for the sake of the changed files. What is wrong among them alone is not this commit's.
-    fn drop_neighbours_own(&self, project: &mut Project) {
+    fn drop_findings_in_unchanged_files(&self, project: &mut Project) {
         let neighbours = self.selection.inputs.iter().filter(|input| input.arrival == Arrival::Neighbour);
         let mut names: HashSet<String> = neighbours.map(|input| self.run.files.name(&input.path)).collect();
         // An included file counts with the specs that include it, wherever it lies.

@@ -30,8 +30,6 @@ pub struct Inventory {
     pub skipped: Vec<Skipped>,
     /// Files that hold nothing of interest.
     pub other_files: usize,
-    /// For `diff`: files whose effect on Services cannot be known, each with what it is.
-    pub unseen: Vec<(PathBuf, &'static str)>,
     /// The files that the paths stand for, but for those that a build lists.
     pub(super) inputs: Vec<Input>,
     pub(super) graph: Graph,

@@ -1,7 +1,6 @@
 //! The driver: from paths to builds. Every command is a view of what [`Run::project`] gives.
 
-mod build;
-pub mod clusters;
+mod collisions;
 pub mod comments;
 pub mod compile;
 pub mod config;
@@ -17,27 +16,30 @@ mod outputs;
 mod overlays;
 pub mod policy;
 mod refusals;
-pub mod relations;
+mod request;
 mod scan;
 mod selection;
 mod surroundings;
-pub mod traffic;
+
 pub mod unjudged;
 
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-pub use build::{Build, BuildKind, Keep};
-pub use compile::Choice;
+pub use compile::{Choice, Keep};
 pub use inventory::Inventory;
 pub use options::Options;
 pub use overlays::own_kustomization;
-pub use selection::Paths;
+pub use request::{GeneratedFiles, Paths, Request};
 
+pub use crate::deploy::build::{Build, BuildKind};
+pub use crate::deploy::clusters::Together;
+
+use crate::graph::Graph;
 use crate::kube::Cluster;
 use crate::platform::Platform;
-use crate::rules::object::ServiceObject;
+use crate::rules::service::ServiceObject;
 use crate::text::files::Files;
 use crate::text::{Catalog, Diagnostic, RuleLists, Sources};
 use config::Config;
@@ -73,47 +75,27 @@ pub struct Run<'f> {
     pub ends_process: bool,
 }
 
-/// What a command wants of its inputs.
-#[derive(Clone, Copy)]
-pub struct Request<'a> {
-    pub paths: &'a [PathBuf],
-    pub reading: Paths,
-    pub purpose: Purpose,
-    pub choice: Choice<'a>,
-    pub keep: Keep,
-    /// All inputs go into one cluster, so that collisions count between builds.
-    pub together: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    /// Only specs count, and a file named outright must be one.
-    Render,
-    /// A file named outright may be a patch or a template, since a hook names whatever has changed.
-    Check,
-    /// A file named outright is meant to be deployed as written.
-    Review,
-    /// Like `Review`, and the files that may hide a change are listed.
-    Compare,
-    /// Like `Review`, but specs are left alone.
-    Import,
-}
-
 /// The builds among some inputs, and all that is wrong with them.
 pub struct Project {
     pub builds: Vec<Build>,
     pub diagnostics: Vec<Diagnostic>,
     pub inventory: Inventory,
+    together: Together,
 }
 
 impl Project {
+    /// It fails only past a limit.
+    pub fn graph(&self) -> Result<Graph<'_>, Diagnostic> {
+        Graph::new(&self.builds, !self.inventory.skipped.is_empty())
+    }
+
     pub fn services(&self) -> impl Iterator<Item = &ServiceObject> {
         self.builds.iter().flat_map(Build::services)
     }
 
     /// The kustomizations in which something could not be evaluated.
     pub fn incomplete_builds(&self) -> impl Iterator<Item = &Build> {
-        self.builds.iter().filter(|build| !build.is_complete)
+        self.builds.iter().filter(|build| !build.is_fully_evaluated())
     }
 
     pub fn has_errors(&self) -> bool {

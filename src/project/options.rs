@@ -84,12 +84,13 @@ fn live_claims(dump: &Source, diagnostics: &mut Vec<Diagnostic>) -> Result<Vec<C
         &contents.objects,
         Judging { cluster: &Cluster::default(), platform: None, is_final: true },
     );
+    let claims = Vec::from_iter(judged.objects.iter().filter_map(|object| object.service()).map(Claim::of));
     // A failed `kubectl get` leaves an empty file, and a check against that would pass anything.
-    if judged.objects.services.is_empty() && diagnostics.is_empty() && !dump.text.contains("items") {
+    if claims.is_empty() && diagnostics.is_empty() && !dump.text.contains("items") {
         return Err(Error(format!(
             "{} is not a dump of Services; make one with `kubectl get services -A -o yaml`",
             dump.name
         )));
     }
-    Ok(judged.objects.services.iter().map(Claim::of).collect())
+    Ok(claims)
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::generated::stamp::Stamp;
-use super::{Build, BuildKind, Choice, Keep, Options, Paths, Project, Purpose, Request, Run};
+use super::{Choice, Keep, Options, Project, Run};
 use crate::text::diagnostic::BuildName;
 use crate::text::files::{Files, STDIN, normalized};
 
@@ -84,15 +84,11 @@ impl Run<'_> {
             cluster: self.options.cluster.or(&stamp.cluster().unwrap_or_default()),
             ..Options::default()
         };
-        let request = Request {
-            paths: specs,
-            reading: Paths::Everything,
-            purpose: Purpose::Render,
-            choice: Choice::All(stamp.env.as_deref()),
-            keep: Keep::Objects,
-            together: true,
+        let choice = Choice::All(stamp.env.as_deref());
+        let Ok(mut own) = (Run { options, ..self.clone() }).compile_specs(specs, choice, Keep::Objects)
+        else {
+            return;
         };
-        let Ok(mut own) = (Run { options, ..self.clone() }).project(request) else { return };
         let renamed = |name: &BuildName| {
             let (environment, location) = (name.environment.clone(), path.clone());
             Arc::new(BuildName { path: path.display().to_string(), environment, location, ..*name })
@@ -102,11 +98,6 @@ impl Run<'_> {
         };
         own.builds.retain(|build| is_chosen(&build.name));
         for build in &mut own.builds {
-            let is_its_spec = |other: &&Build| {
-                other.kind == BuildKind::Spec
-                    && self.files.absolute(other.path()) == self.files.absolute(build.path())
-            };
-            build.site = project.builds.iter().find(is_its_spec).unwrap_or(build).site.clone();
             build.name = renamed(&build.name);
         }
         for mut diagnostic in own.diagnostics {
@@ -120,5 +111,6 @@ impl Run<'_> {
             project.diagnostics.push(diagnostic);
         }
         project.builds.append(&mut own.builds);
+        self.form_clusters(&mut project.builds, project.together);
     }
 }

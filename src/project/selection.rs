@@ -10,20 +10,9 @@ use super::includes::Includes;
 use super::overlays::graph::{Graph, as_listed, folder_of};
 use super::overlays::{self, Evaluators};
 use super::surroundings::Surroundings;
-use super::{Error, Purpose, Request, Run, config};
+use super::{Error, GeneratedFiles, Paths, Request, Run, config};
 use crate::kustomize::Role;
 use crate::text::files::Listing;
-
-/// How paths are read.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Paths {
-    /// A folder is its own kustomization, every top beneath it, its specs, and the files that none of those uses.
-    Everything,
-    /// A folder that has a kustomization is that one alone.
-    OwnKustomization,
-    /// Files that have changed: the builds that use them, and the loose ones with their neighbours.
-    Changed,
-}
 
 #[derive(Default)]
 pub struct Selection {
@@ -64,7 +53,7 @@ impl Run<'_> {
         };
         // A spec under `generators` is built in one environment, and `check` covers them all.
         let is_left_to_builds =
-            |(role, _): &(Role, &Path)| *role != Role::Other || request.purpose != Purpose::Check;
+            |(role, _): &(Role, &Path)| *role != Role::Other || request.generated != GeneratedFiles::Verified;
         let used: HashSet<&Path> = selection
             .graph
             .used_by(&selection.tops)

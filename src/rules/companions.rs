@@ -1,12 +1,12 @@
 //! What the API server or a controller would refuse in the companions of one Service, and what they lay open.
 
 use super::metadata::{INVALID_ANNOTATION, INVALID_LABEL};
-use super::object::ServiceObject;
+use super::service::ServiceObject;
 use crate::ir::{
     Companions, Component, Gateway, GatewayKind, IngressTls, Issuer, Pairs, RouteObject, Scheme, Spanned,
 };
 use crate::kube::{ANNOTATION_BYTES, Service, ServiceView, address, names};
-use crate::platform::reach::{Exposed, Known, Reach};
+use crate::platform::reach::Reach;
 use crate::spec::lower::INTENT_CONTRADICTED;
 use crate::text::yaml::LIMIT_EXCEEDED;
 use crate::text::{Diagnostic, Span, declare_rules, quoted};
@@ -156,8 +156,7 @@ fn scraped_port_in_public(object: &ServiceObject, scraped: &Spanned<i32>) -> Opt
     if !service.is_load_balancer() || !service.ports().iter().any(|port| port.port == scraped.value) {
         return None;
     }
-    let known = Known { scheme: object.stated_scheme(), ..Known::platform(object.platforms.balancer) };
-    let exposed = Exposed::of(service, known);
+    let exposed = object.exposed(None);
     let admits_everyone = address::admitted(&exposed.ranges).iter().any(|network| network.prefix_len() == 0);
     if exposed.reach != Reach::Public || !admits_everyone || exposed.decided_by.is_some() {
         return None;

@@ -5,23 +5,23 @@ mod annotations;
 pub mod collisions;
 pub mod companions;
 pub mod holdings;
-pub mod links;
+
 mod metadata;
-pub mod nearby;
+
 mod node_ports;
-pub mod object;
-pub mod pods;
+
 mod port_names;
 mod ports;
-pub mod reach;
-pub mod related;
+
 mod second_apply;
+pub mod service;
 mod size;
 mod source_ranges;
 mod traffic;
 
 pub use metadata::{INVALID_LABEL, INVALID_NAME};
 pub use ports::PORTS_MISSING;
+pub use source_ranges::PUBLIC_DATASTORE;
 pub use traffic::FIELD_DOES_NOT_APPLY;
 
 use crate::ir::Scheme;
@@ -29,7 +29,7 @@ use crate::kube::{Cluster, Field, FieldProblem, Service, Size, limit_problems};
 use crate::platform::reach::{Exposed, Known};
 use crate::platform::{Controllers, Platforms};
 use crate::text::{Help, Problem, Rule, quoted};
-use object::ServiceObject;
+use service::ServiceObject;
 
 pub static RULES: crate::text::RuleLists = &[
     addresses::RULES,
@@ -40,17 +40,6 @@ pub static RULES: crate::text::RuleLists = &[
     node_ports::RULES,
     port_names::RULES,
     ports::RULES,
-    related::grants::RULES,
-    related::missing::RULES,
-    related::monitors::RULES,
-    related::passthrough::RULES,
-    related::policies::RULES,
-    related::pools::RULES,
-    related::ports::RULES,
-    related::rollouts::RULES,
-    related::routes::RULES,
-    related::selectors::RULES,
-    related::targets::RULES,
     second_apply::RULES,
     size::RULES,
     source_ranges::RULES,

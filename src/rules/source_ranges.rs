@@ -26,12 +26,12 @@ declare_rules! {
     /// Remove `0.0.0.0/0` or `::/0` to filter, or remove the others to show that the load balancer is open.
     SOURCE_RANGES_ALLOW_ALL = Exposed("source-ranges-allow-all");
 
-    /// A public load balancer opens a datastore's port to everyone.
+    /// A public load balancer or gateway opens a datastore's port to everyone.
     ///
     /// Scanners find the usual ports of databases and caches within minutes. Make the load balancer private, or
     /// list who may connect in `allow` or `loadBalancerSourceRanges`. A load balancer that is not stated to be
     /// private counts as public, as it is on most clouds.
-    PUBLIC_DATASTORE = Exposed("public-datastore");
+    pub PUBLIC_DATASTORE = Exposed("public-datastore");
 }
 
 /// Where the range at `index` of those in force is written.

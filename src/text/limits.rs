@@ -34,8 +34,12 @@ pub const PORT_RANGE: usize = 1000;
 pub const PER_POD: usize = 10_000;
 /// Hosts and paths in the routes of one component.
 pub const ROUTES: usize = 1000;
-/// Ways in of one `diff` or `report`: each path on each host through each gateway.
+/// Ways in of one run: each path on each host through each gateway.
 pub const WAYS_IN: usize = 1_000_000;
+/// Objects that the look-ups of one run try. Only selectors that each take very many objects come near it.
+pub const GRAPH_STEPS: usize = 20_000_000;
+/// Groups of specs that one more spec is tried in, to find those that it shares a cluster with.
+pub const RIVALS: usize = 64;
 /// Services from one spec, over all the environments of a run.
 pub const SERVICES: usize = 250_000;
 /// Bytes of Services and of template work from one spec, over all the environments of a run.

@@ -1,7 +1,7 @@
 //! Recognises text that a template engine or another tool has yet to fill in.
 
 use super::Source;
-use super::yaml::{Document, TEMPLATE_UNQUOTED, YAML_SYNTAX};
+use super::yaml::{Document, Node, TEMPLATE_UNQUOTED, YAML_SYNTAX};
 
 /// What starts a line of logic in Helm, Jinja, ERB, Terraform or a shell.
 const LOGIC_OPENERS: [&str; 5] = ["{{", "{%", "<%", "%{", "${"];
@@ -23,6 +23,13 @@ pub fn is_placeholder(text: &str) -> bool {
             .collect::<Vec<_>>()
             .split_last()
             .is_some_and(|(_, parts)| parts.iter().skip(1).any(|name| is_token(name)))
+}
+
+/// Whether any key or value below `node` has a placeholder.
+pub fn holds_placeholder(node: &Node) -> bool {
+    node.text().is_some_and(is_placeholder)
+        || node.items().iter().any(holds_placeholder)
+        || node.entries().iter().any(|entry| is_placeholder(&entry.key) || holds_placeholder(&entry.value))
 }
 
 /// Whether a template engine decides the file's very structure: Helm, Jinja, ERB or ytt.

@@ -1,5 +1,8 @@
 //! When a misspelling has one right answer. Help may guess, and `check --fix` may not.
 
+use indexmap::IndexSet;
+
+use super::yaml::Text;
 use super::{SEARCHED, nearest};
 
 /// What [`nearest`] gives, and whether no other candidate is as near.
@@ -48,41 +51,66 @@ pub fn is_slip_in_name(written: &str, meant: &str) -> bool {
         && (is_swap(&written, &meant) || differs_inside)
 }
 
-/// Whether `written` is near enough to the name `meant` for help to guess at it. Names that differ in a number
-/// are two names.
+/// Whether `written` is near enough to the name `meant` to be a sign of a mistake: one wrong letter or so, but not `v1`
+/// for `v2` or `web-a` for `web-b`, which are two things.
 pub fn may_be_slip(written: &str, meant: &str) -> bool {
-    let allowed = if meant.len() >= 12 { 2 } else { 1 };
-    written != meant
-        && written.len().abs_diff(meant.len()) <= allowed
-        && (3..=253).contains(&meant.len())
-        && digits(written).eq(digits(meant))
+    const LONGEST: usize = 253;
+    if written == meant || written.len() > LONGEST {
+        return false;
+    }
+    if letters(written).filter(u8::is_ascii_alphanumeric).eq(letters(meant).filter(u8::is_ascii_alphanumeric))
+    {
+        return true;
+    }
+    let last_word = meant.rsplit(['-', '_', '.']).next().unwrap_or_default();
+    let allowed = if meant.len() >= 10 { 2 } else { 1 };
+    let no_digit = |letter: &u8| !letter.is_ascii_digit();
+    // As in `db-ro-pool` and `db-rw-pool`.
+    let has_own_short_word = |one: &str, other: &str| {
+        one.split('-').any(|word| word.len() <= 2 && !other.split('-').any(|own| own == word))
+    };
+    written.len().abs_diff(meant.len()) <= allowed
+        && last_word.len() > 2
+        && !letters(written).filter(no_digit).eq(letters(meant).filter(no_digit))
         && slips(written, meant) <= allowed
+        && !has_own_short_word(written, meant)
+        && !has_own_short_word(meant, written)
 }
 
 /// Numbered words, sorted by their start and by their end. A slip leaves one end of a word alone, so the word that
 /// was meant stands close to it in one of the two orders.
-pub struct Lexicon<'w> {
-    by_start: Vec<(&'w str, usize)>,
-    by_end: Vec<(&'w str, usize)>,
+pub struct Lexicon {
+    by_start: Vec<(Text, usize)>,
+    by_end: Vec<(Text, usize)>,
 }
 
-impl<'w> Lexicon<'w> {
-    pub fn new(words: impl Iterator<Item = (&'w str, usize)>) -> Self {
-        let mut by_start = Vec::from_iter(words);
-        by_start.sort_by(|one, other| letters(one.0).cmp(letters(other.0)));
-        by_start.dedup();
+impl Lexicon {
+    pub fn new<'w>(words: impl Iterator<Item = (&'w str, usize)>) -> Self {
+        let mut by_start = Vec::from_iter(
+            IndexSet::<_>::from_iter(words).into_iter().map(|(word, number)| (Text::from(word), number)),
+        );
+        by_start.sort_by(|one, other| letters(&one.0).cmp(letters(&other.0)));
         let mut by_end = by_start.clone();
-        by_end.sort_by(|one, other| letters(one.0).rev().cmp(letters(other.0).rev()));
+        by_end.sort_by(|one, other| letters(&one.0).rev().cmp(letters(&other.0).rev()));
         Self { by_start, by_end }
     }
 
-    /// The numbers of at most [`SEARCHED`] words, among which to look for `written` or a slip of it.
-    pub fn near(&self, written: &str) -> impl Iterator<Item = usize> {
-        let start = self.by_start.partition_point(|word| letters(word.0).lt(letters(written)));
-        let end = self.by_end.partition_point(|word| letters(word.0).rev().lt(letters(written).rev()));
+    /// At most [`SEARCHED`] words, among which to look for `written` or a slip of it.
+    fn around(&self, written: &str) -> impl Iterator<Item = &(Text, usize)> + use<'_> {
+        let start = self.by_start.partition_point(|word| letters(&word.0).lt(letters(written)));
+        let end = self.by_end.partition_point(|word| letters(&word.0).rev().lt(letters(written).rev()));
         [(&self.by_start, start), (&self.by_end, end)].into_iter().flat_map(|(words, middle)| {
-            words.iter().skip(middle.saturating_sub(SEARCHED / 4)).take(SEARCHED / 2).map(|word| word.1)
+            words.iter().skip(middle.saturating_sub(SEARCHED / 4)).take(SEARCHED / 2)
         })
+    }
+
+    /// The numbers of the words that `written` may be, or be a slip for.
+    pub fn near(&self, written: &str) -> impl Iterator<Item = usize> {
+        self.around(written).map(|word| word.1)
+    }
+
+    pub fn meant_by(&self, written: &str) -> IndexSet<&str> {
+        self.around(written).map(|word| word.0.as_str()).filter(|meant| may_be_slip(written, meant)).collect()
     }
 }
 

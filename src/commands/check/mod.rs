@@ -9,9 +9,7 @@ use std::sync::Arc;
 
 use crate::commands::Answer;
 use crate::commands::view::{human, machine};
-use crate::project::{
-    Build, BuildKind, Choice, Error, Keep, Paths, Project, Purpose, Request, Run, comments,
-};
+use crate::project::{Build, BuildKind, Error, Paths, Project, Request, Run, Together, comments};
 use crate::text::diagnostic::arrange;
 use crate::text::files::Files;
 use crate::text::{Diagnostic, Group, count};
@@ -35,21 +33,18 @@ pub struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    fn request(self, run: &'a Run) -> Request<'a> {
+    pub fn request(self, environment: Option<&'a str>) -> Request<'a> {
         Request {
-            paths: self.paths,
             reading: self.reading,
-            purpose: Purpose::Check,
-            choice: Choice::All(run.options.environment.as_deref()),
-            keep: Keep::ObjectsIfRelated,
-            together: self.together,
+            together: Together::if_stated(self.together),
+            ..Request::drafts(self.paths, environment)
         }
     }
 }
 
 /// The project without its diagnostics, and all of those.
 fn find_near(run: &Run, scope: Scope) -> Result<(Project, Vec<Diagnostic>), Error> {
-    let mut project = run.project(scope.request(run))?;
+    let mut project = run.check(scope.request(run.options.environment.as_deref()))?;
     let mut diagnostics = std::mem::take(&mut project.diagnostics);
     diagnostics.extend(comments::check(run));
     Ok((project, diagnostics))
@@ -59,7 +54,12 @@ fn find_near(run: &Run, scope: Scope) -> Result<(Project, Vec<Diagnostic>), Erro
 fn find(run: &Run, scope: Scope) -> Result<(Project, Vec<Diagnostic>), Error> {
     let (project, mut diagnostics) = find_near(run, scope)?;
     if scope.reading == Paths::Changed {
-        diagnostics = repository::complete(run, scope.request(run), &project, diagnostics)?;
+        diagnostics = repository::complete(
+            run,
+            scope.request(run.options.environment.as_deref()),
+            &project,
+            diagnostics,
+        )?;
     }
     Ok((project, diagnostics))
 }
@@ -156,7 +156,8 @@ fn listed(before: &str, parts: &[(usize, &str)], after: &str) -> String {
 /// `Checked 12 Services in 3 files (1 spec, 4 generated files): 1 error, 0 warnings. Skipped 2 templates.`
 fn summary(run: &Run, project: &Project, diagnostics: &[Diagnostic]) -> String {
     let inventory = &project.inventory;
-    let workloads = project.builds.iter().map(|build| build.objects.workloads.len()).sum();
+    let workloads =
+        project.builds.iter().flat_map(|build| &build.objects).filter_map(|object| object.workload()).count();
     let kustomizations = project.builds.iter().filter(|build| build.kind == BuildKind::Kustomization).count();
     let read = [
         (inventory.specs.len(), "spec"),

@@ -7,7 +7,10 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
-use crate::project::{Build, BuildKind, Error, Paths, Project, Request, Run};
+use crate::deploy::clusters::Declared;
+use crate::deploy::object::Object;
+use crate::kube::kinds::{self, ViaKind};
+use crate::project::{Build, Error, Paths, Project, Request, Run, Together};
 use crate::text::{Diagnostic, Span};
 
 /// `found` are the findings of `near`, which is what `request` gave.
@@ -21,20 +24,24 @@ pub fn complete(
     let own = Vec::from_iter(
         near.builds.iter().filter(|build| !inventory.neighbours.contains(&files.name(build.path()))),
     );
-    let is_together =
-        own.iter().any(|build| request.together || run.config.at(files, build.path()).together.is_some());
+    let is_together = own.iter().any(|build| build.membership.sure_group.is_some());
+    let is_declared = |build: &&Build| {
+        request.together == Together::Always
+            || matches!(run.config.at(files, build.path()).together, Declared::With(_))
+    };
     let is_relation = |one: &Diagnostic| inventory.relation_rules.contains(&one.problem.rule);
-    let looks_around = own.iter().any(|build| build.kind != BuildKind::Kustomization);
+    let looks_around =
+        own.iter().any(|build| !build.is_kustomization() || build.objects.iter().any(crosses_builds));
     let root = match request.paths.first().and_then(|path| files.git_root(path)) {
         Some(root) if is_together || looks_around || found.iter().any(is_relation) => run.relative(&root),
         // Outside git the working folder may be the whole disk.
-        None if is_together => ".".into(),
+        None if own.iter().any(is_declared) => ".".into(),
         _ => return Ok(found),
     };
     // A walk knows a spec only by its name.
     let specs = inventory.spec_files.iter().filter(|path| !crate::project::discover::is_named_as_spec(path));
     let paths = Vec::from_iter(specs.cloned().chain([root]));
-    let mut whole = run.project(Request { paths: &paths, reading: Paths::Everything, ..request })?;
+    let mut whole = run.check(Request { paths: &paths, reading: Paths::Everything, ..request })?;
 
     let file_of = |span: Span| files.resolve(Path::new(&run.sources.of(span).name));
     let build_of =
@@ -71,4 +78,14 @@ pub fn complete(
     found.extend(further.filter(|one| is_own(one) && !known.contains(&key(one))));
     run.discard(whole);
     Ok(found)
+}
+
+/// Whether it takes part in attaching routes to gateways, which one kustomization often deploys for all the others.
+fn crosses_builds(object: &Object) -> bool {
+    let is_on_gateway =
+        |kind| matches!(kind, ViaKind::Gateway | ViaKind::ListenerSet | ViaKind::IstioGateway);
+    object.route().is_some_and(|route| route.parents.iter().any(|parent| is_on_gateway(parent.via.kind)))
+        || object.manifest().is_some_and(|manifest| !manifest.listeners.is_empty())
+        || object.is(&kinds::NAMESPACE)
+        || object.is(&kinds::REFERENCE_GRANT)
 }

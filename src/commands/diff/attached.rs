@@ -1,39 +1,25 @@
-//! What `diff` keeps of the objects around each Service, and how they differ between the sides.
+//! How the objects around a Service differ between the sides.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
-use std::sync::Arc;
 
+use foldhash::HashMap;
 use foldhash::fast::FixedState;
-use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::fields::FieldChange;
 use super::hazards::listed;
 use super::routes::Routes;
-use crate::kube::kinds::Object;
-use crate::project::traffic::{self, WayIn, address};
-use crate::rules::object::Identity;
+use super::version::Both;
+use crate::graph::index::{ObjectId, PlacedManifest};
+use crate::graph::ways::{Around, is_way_in};
+use crate::kube::kinds::{Action, Destination};
 use crate::text::Problem;
 use crate::text::yaml::{Node, Value};
 
-/// The ways in of one Service, and the objects that give them or stand beside it.
-#[derive(Default)]
-pub struct Attached {
-    pub ways: Vec<WayIn>,
-    pub objects: Vec<Arc<Related>>,
-}
-
-impl Attached {
-    pub fn is_empty(&self) -> bool {
-        self.ways.is_empty() && self.objects.is_empty()
-    }
-}
-
 /// A route, a monitor, a certificate or a list of endpoints.
-pub struct Related {
-    pub id: String,
-    pub kind: &'static str,
+struct Related {
+    id: String,
     /// It has ways in, which show that it comes or goes.
     is_way_in: bool,
     /// Stands for its backends, with their hosts and paths.
@@ -42,31 +28,27 @@ pub struct Related {
     fields: Option<BTreeMap<String, BTreeSet<String>>>,
 }
 
-/// Reads each object once, however many Services it has.
-#[derive(Default)]
-pub struct Reader(HashMap<usize, Arc<Related>>);
-
-impl Reader {
-    pub fn read(&mut self, attached: &traffic::Attached) -> Attached {
-        let mut related = |object: &&Object| {
-            Arc::clone(self.0.entry(address(*object)).or_insert_with(|| Arc::new(Related::of(object))))
-        };
-        Attached { ways: attached.ways.clone(), objects: attached.objects.iter().map(&mut related).collect() }
-    }
-}
-
 impl Related {
-    fn of(object: &Object) -> Self {
-        let is_way_in = traffic::is_way_in(object);
+    fn of(object: PlacedManifest) -> Self {
         let mut backends: u64 = 0;
-        for reference in &object.references {
-            let Some(route) = reference.route() else { continue };
-            let hosts = BTreeSet::from_iter(route.hosts.iter().map(|host| &host.text));
-            let paths = BTreeSet::from_iter(route.paths.iter().map(|path| &path.written.text));
-            let name = reference.name().map(|name| &name.text);
-            let port = reference.port.as_ref().map(|port| &port.key);
-            backends = backends.wrapping_add(FixedState::default().hash_one((name, port, hosts, paths)));
+        for (route, rule) in
+            object.route.iter().flat_map(|route| route.rules.iter().map(move |rule| (route, rule)))
+        {
+            let hosts =
+                rule.matches.iter().flat_map(|one| &one.hosts).chain(&route.hosts).map(|host| &host.text);
+            let paths =
+                rule.matches.iter().filter_map(|one| one.path.as_ref()).map(|path| &path.written.text);
+            let addresses = (BTreeSet::from_iter(hosts), BTreeSet::from_iter(paths));
+            let Action::Forward(all) = &rule.action else { continue };
+            for backend in all {
+                let Destination::Service(position) = backend.to else { continue };
+                let reference = &object.object.references[position];
+                let (name, port) =
+                    (reference.name().map(|name| &name.text), reference.port.as_ref().map(|port| &port.key));
+                backends = backends.wrapping_add(FixedState::default().hash_one((name, port, &addresses)));
+            }
         }
+        let is_way_in = is_way_in(&object);
         let mut fields = BTreeMap::new();
         for entry in object.root.entries() {
             match entry.key.as_str() {
@@ -81,13 +63,12 @@ impl Related {
                 key => flatten(&entry.value, key.to_owned(), &mut fields),
             }
         }
-        let is_dump = object.root.at(&["metadata", "uid"]).is_some();
+
         Self {
-            id: object.id(),
-            kind: object.kind.name,
+            id: object.object.id(),
             is_way_in,
             backends: if is_way_in { backends } else { 0 },
-            fields: if is_dump { None } else { Some(fields) },
+            fields: if object.is_dump() { None } else { Some(fields) },
         }
     }
 
@@ -165,28 +146,24 @@ pub struct Difference {
     pub hazards: Vec<Problem>,
 }
 
-/// Compares each two objects once, by their addresses.
+/// Compares each two objects once, however many Services they have.
 #[derive(Default)]
-pub struct Comparer(HashMap<[Option<*const Related>; 2], Vec<FieldChange>>);
+pub struct Comparer(HashMap<[Option<ObjectId>; 2], Vec<FieldChange>>);
 
 impl Comparer {
-    pub fn between(&mut self, old: &Attached, new: &Attached) -> Difference {
+    pub fn between<'a>(&mut self, old: &Around<'a>, new: &Around<'a>) -> Difference {
         if old.is_empty() && new.is_empty() {
             return Difference::default();
         }
-        let routes = Routes::between(&old.ways, &new.ways);
-        let hazards = routes.hazards(&old.ways, &new.ways);
+        let routes = Routes::between(old, new);
+        let hazards = routes.hazards(old, new);
         let mut difference = Difference { fields: routes.fields(), routes, hazards, objects: Vec::new() };
 
         // Loose files may hold several objects of one name, which pair up in their order.
-        let mut by_id: IndexMap<&str, [Vec<&Related>; 2]> = IndexMap::new();
-        for (side, attached) in [old, new].into_iter().enumerate() {
-            let mut seen = HashSet::default();
-            for object in attached.objects.iter().filter(|object| seen.insert(Arc::as_ptr(object))) {
-                by_id.entry(&object.id).or_default()[side].push(object);
-            }
-        }
-        for (id, [before, after]) in by_id {
+        let mut by_id: IndexMap<String, Both<Vec<PlacedManifest>>> = IndexMap::new();
+        old.objects.values().for_each(|&one| by_id.entry(one.object.id()).or_default().old.push(one));
+        new.objects.values().for_each(|&one| by_id.entry(one.object.id()).or_default().new.push(one));
+        for (id, Both { old: before, new: after }) in by_id {
             let known = difference.fields.len();
             for position in 0..before.len().max(after.len()) {
                 difference.fields.extend_from_slice(
@@ -194,14 +171,16 @@ impl Comparer {
                 );
             }
             if difference.fields.len() > known {
-                difference.objects.push(id.to_owned());
+                difference.objects.push(id);
             }
         }
         difference
     }
 
-    fn changes(&mut self, old: Option<&Related>, new: Option<&Related>) -> &[FieldChange] {
-        self.0.entry([old, new].map(|side| side.map(std::ptr::from_ref))).or_insert_with(|| {
+    fn changes(&mut self, old: Option<PlacedManifest>, new: Option<PlacedManifest>) -> &[FieldChange] {
+        self.0.entry([old, new].map(|side| side.map(|one| one.id))).or_insert_with(|| {
+            let [old, new] = [old, new].map(|side| side.map(Related::of));
+            let (old, new) = (old.as_ref(), new.as_ref());
             match (old, new) {
                 (Some(old), Some(new)) => old.changes_to(new),
                 (Some(only), None) | (None, Some(only)) if !only.is_way_in => {

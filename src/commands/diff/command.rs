@@ -4,16 +4,19 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 
-use super::pairing::{self, Side};
+use super::apply::Method;
+use super::change::Action;
+use super::compare::compare;
+use super::side::Side;
 use super::unjudged::{self, Unjudged};
 use super::view::Review;
-use super::{Action, Method, compare, hazards, idle, traffic, view};
+use super::{hazards, idle, view};
 use crate::commands::check::baseline::{self, Findings};
 use crate::commands::{Answer, incomplete_builds, why_incomplete};
 use crate::kube::ServiceView;
 use crate::kube::decode::WRONG_TYPE;
 use crate::project::{
-    Build, BuildKind, Choice, Error, Keep, Options, Paths, Project, Purpose, Request, Run, discover,
+    Build, BuildKind, Choice, Error, Options, Paths, Project, Request, Run, Together, discover,
     own_kustomization,
 };
 use crate::spec::UNDECLARED_VALUE;
@@ -57,19 +60,19 @@ pub fn run(run: &Run, sides: Sides, method: Method, format: Format) -> Result<An
     drop_values_that_one_side_declares(&mut old.project, &mut new.project);
     let mut diagnostics = without_old_warnings(&old, &mut new);
     diagnostics.splice(..0, errors_that_hide_old(&mut old.project));
-    match traffic::follow(run, &mut old, &mut new, are_clusters) {
-        Ok(left_out) => notes.extend(left_out),
-        Err(too_many) => diagnostics.push(too_many),
-    }
+    align(&mut old, &new);
+    let comparison = compare(old.version(are_clusters), new.version(are_clusters), &run.sources);
+    let comparison = comparison.map_err(|too_many| diagnostics.push(too_many)).ok();
+    notes.extend(comparison.iter().flat_map(|comparison| comparison.notes.clone()));
     let mut diagnostics = run.verdict(diagnostics);
     // Warnings about NEW are `check`'s business, unless they are to fail the run.
     diagnostics.retain(Diagnostic::fails);
     let mut answer = Answer::showing(diagnostics).noting_skipped(&new.project);
     answer.notes.splice(..0, notes);
     answer.notes.extend(why_incomplete(run, &new.project));
-    if answer.diagnostics.iter().any(Diagnostic::is_error) {
+    let Some(comparison) = comparison.filter(|_| !answer.diagnostics.iter().any(Diagnostic::is_error)) else {
         return Ok(answer);
-    }
+    };
 
     let mut review = Review { incomplete: incomplete_builds(run, &new.project), ..Review::default() };
     let rest = unjudged::between(&old, &new, are_clusters);
@@ -83,15 +86,10 @@ pub fn run(run: &Run, sides: Sides, method: Method, format: Format) -> Result<An
         answer.fails |= policy.shows(&problem) && policy.denies(&problem);
         review.unjudged.push(problem);
     }
-    let pairs =
-        if are_clusters { pairing::whole(&mut old, &mut new) } else { pairing::by_path(&mut old, &mut new) };
-    review.names_builds = pairs.len() > 1;
-    let all_new = || pairs.iter().flat_map(|pair| &pair.new).map(|member| &member.object.service);
-    let mut is_emptied = !has_idle_services && all_new().all(ServiceView::is_api_server);
-    // DNS is shared by all clusters, so a name may move from one pair to another.
-    let dns_names = hazards::DnsNames::of(all_new());
-    for mut change in pairs.iter().flat_map(|pair| compare(pair, method, &dns_names)) {
-        if is_emptied && change.action == Action::Delete {
+    review.names_builds = comparison.pairs.len() > 1;
+    let mut is_emptied = !has_idle_services && comparison.new_services().all(ServiceView::is_api_server);
+    for mut change in comparison.changes(method) {
+        if is_emptied && change.action == Action::Delete && !change.is_route {
             is_emptied = false;
             change.hazards.insert(0, hazards::nothing_left());
         }
@@ -101,7 +99,8 @@ pub fn run(run: &Run, sides: Sides, method: Method, format: Format) -> Result<An
         review.changes.push(change);
     }
     if is_applied {
-        let deleted = review.changes.iter().filter(|change| change.action == Action::Delete);
+        let deleted =
+            review.changes.iter().filter(|change| change.action == Action::Delete && !change.is_route);
         let services = deleted.map(|change| format!("Service {}", change.service));
         review.left_behind =
             Vec::from_iter(rest.removed.into_iter().chain(services).collect::<IndexSet<_>>());
@@ -114,7 +113,8 @@ pub fn run(run: &Run, sides: Sides, method: Method, format: Format) -> Result<An
             view::json_lines(&review)
         }
     }];
-    run.discard((pairs, old.project, new.project));
+    run.discard(comparison);
+    run.discard((old.project, new.project));
     Ok(answer)
 }
 
@@ -159,7 +159,12 @@ fn project(
     choice: Choice,
     together: bool,
 ) -> Result<Project, Error> {
-    run.project(Request { paths, reading, purpose: Purpose::Compare, choice, keep: Keep::Objects, together })
+    run.project(Request {
+        reading,
+        choice,
+        together: Together::if_stated(together),
+        ..Request::deployed(paths, None)
+    })
 }
 
 /// `path` at the revision and now. A side that lacks the path, or the environment, is empty.
@@ -214,6 +219,23 @@ fn add_builds_of_outputs<'a>(old: &mut Side<'a>, new: &mut Side<'a>) {
             if others.contains(&path) && !own.contains(&path) {
                 side.run.add_builds_of_output(&mut side.project, position);
             }
+        }
+    }
+}
+
+/// Takes from OLD what would look like a change, and is none.
+fn align(old: &mut Side, new: &Side) {
+    let skipped = new.skipped();
+    let objects = new.project.builds.iter().filter(|_| !skipped.is_empty()).flat_map(|build| &build.objects);
+    let kept: foldhash::HashSet<_> = objects.map(|object| &object.key).collect();
+    for position in 0..old.project.builds.len() {
+        let inside = old.inside(old.project.builds[position].path());
+        let build = &mut old.project.builds[position];
+        // OLD's config is asked about NEW's path, or two folders would differ where nothing has changed.
+        build.configured_gateways = old.run.config.at(new.run.files, &new.path_of(&inside)).gateways();
+        // A route in a file that NEW cannot read in full may still be there.
+        if build.kind == BuildKind::Loose && skipped.contains(&inside) {
+            build.objects.retain(|object| object.manifest().is_none() || kept.contains(&object.key));
         }
     }
 }

@@ -2,13 +2,11 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::pairing::Key;
+use super::version::{Followed, Key};
+use crate::graph::index::{ObjectId, PlacedService};
+use crate::graph::links::Link;
 use crate::kube::kinds::{PortKey, Reference, Target, Usage};
 use crate::kube::{Service, ServiceView};
-use crate::project::traffic::{Traffic, address};
-use crate::rules::links::Link;
-use crate::rules::nearby::{Placed, TRIED};
-use crate::rules::object::{Identity, ServiceObject};
 use crate::text::{Problem, Sources, declare_rules, quoted};
 
 declare_rules! {
@@ -19,29 +17,16 @@ declare_rules! {
     DEPENDENT_BREAKS = Broken("dependent-breaks");
 }
 
-/// OLD or NEW, with its references resolved.
-pub struct Resolved<'a> {
-    pub traffic: &'a Traffic<'a>,
-    /// For each build.
-    pub keys: &'a [Key],
-}
-
-type PlacedService<'a> = Placed<'a, ServiceObject>;
-
 /// A Service by its build, namespace and name, which are the same on both sides.
 type Place<'a> = (&'a Key, &'a str, &'a str);
 
-impl<'a> Resolved<'a> {
-    fn place(&self, service: &PlacedService<'a>) -> Place<'a> {
-        (&self.keys[service.member.position], service.object.namespace(), service.object.name())
+impl Followed<'_> {
+    fn place<'s>(&'s self, service: &PlacedService<'s>) -> Place<'s> {
+        (self.key(service.build), service.object.namespace(), service.object.name())
     }
 
-    fn places(&self) -> HashMap<Place<'a>, PlacedService<'a>> {
-        self.traffic.links.services.all.iter().map(|service| (self.place(service), *service)).collect()
-    }
-
-    fn key_of(&self, link: &Link) -> &'a Key {
-        &self.keys[link.referrer.member.position]
+    fn places(&self) -> HashMap<Place<'_>, PlacedService<'_>> {
+        self.graph.services().map(|service| (self.place(&service), service)).collect()
     }
 }
 
@@ -58,7 +43,7 @@ struct Request<'a> {
 impl<'a> Request<'a> {
     fn of(link: &Link<'a>) -> Self {
         Self {
-            kind: link.referrer.object.kind().name,
+            kind: link.referrer.object.key.kind.name,
             namespace: link.namespace(),
             name: link.reference.name().map_or(link.referrer.object.name(), |name| &name.text),
             port: link.reference.port.as_ref().map(|port| &port.key),
@@ -76,24 +61,27 @@ fn serves(service: &Service, reference: &Reference) -> bool {
 struct Earlier<'a> {
     /// Under `None` are the requests of builds that are gone, since their objects may have moved.
     by_request: HashMap<(Option<&'a Key>, Request<'a>), &'a Link<'a>>,
+    by_place: HashMap<Place<'a>, Vec<PlacedService<'a>>>,
+    /// For a reference that states no namespace.
     by_name: HashMap<(&'a Key, &'a str), Vec<PlacedService<'a>>>,
     builds: HashSet<&'a Key>,
 }
 
 impl<'a> Earlier<'a> {
-    fn new(old: &Resolved<'a>, new_builds: &HashSet<&Key>) -> Self {
+    fn new(old: &'a Followed<'a>, new_builds: &HashSet<&Key>) -> Self {
         let mut by_request = HashMap::default();
-        for link in old.traffic.links.all.iter().filter(|link| !link.is_partial) {
-            let key = old.key_of(link);
+        for link in &old.graph.links {
+            let key = old.key(link.referrer.build);
             by_request
                 .insert((if new_builds.contains(key) { Some(key) } else { None }, Request::of(link)), link);
         }
-        let mut by_name: HashMap<_, Vec<_>> = HashMap::default();
-        for service in &old.traffic.links.services.all {
+        let (mut by_place, mut by_name): (HashMap<_, Vec<_>>, HashMap<_, Vec<_>>) = Default::default();
+        for service in old.graph.objects.services.all() {
             let (key, _, name) = old.place(service);
+            by_place.entry(old.place(service)).or_default().push(*service);
             by_name.entry((key, name)).or_default().push(*service);
         }
-        Self { by_request, by_name, builds: old.keys.iter().collect() }
+        Self { by_request, by_place, by_name, builds: old.version.keys.iter().collect() }
     }
 
     fn services(&self, key: &'a Key, link: &Link<'a>) -> Vec<PlacedService<'a>> {
@@ -108,42 +96,48 @@ impl<'a> Earlier<'a> {
         } else if let Some(name) = link.reference.name()
             && !link.may_be_domain()
         {
-            let namesakes = self.by_name.get(&(key, name.text.as_str())).into_iter().flatten().take(TRIED);
+            let lists = match link.namespace() {
+                "" => [self.by_name.get(&(key, name.text.as_str())), None],
+                namespace => {
+                    [namespace, ""].map(|namespace| self.by_place.get(&(key, namespace, name.text.as_str())))
+                }
+            };
+            let namesakes = lists.into_iter().flatten().flatten();
             services.extend(namesakes.filter(|service| link.surely_reaches(service.object.namespace())));
         }
-        services.retain(|service: &PlacedService| serves(&service.object.service, link.reference));
+        services.retain(|service: &PlacedService| serves(&service.body.service, link.reference));
         services
     }
 }
 
-/// A hazard for each thing that breaks, with the old Service that it depended on.
-pub fn broken<'a>(
-    old: &Resolved<'a>,
-    new: &Resolved<'a>,
-    sources: &Sources,
-) -> Vec<(PlacedService<'a>, Problem)> {
-    let mut found = Vec::new();
-    if new.traffic.links.all.is_empty() {
+/// A hazard for each thing that breaks, by the old Service that it depended on.
+pub fn broken(old: &Followed, new: &Followed, sources: &Sources) -> HashMap<ObjectId, Vec<Problem>> {
+    let mut found: HashMap<_, Vec<_>> = HashMap::default();
+    if new.graph.links.is_empty() {
         return found;
     }
-    let new_builds: HashSet<&Key> = new.keys.iter().collect();
+    let new_builds: HashSet<&Key> = new.version.keys.iter().collect();
     let earlier = Earlier::new(old, &new_builds);
     let (old_places, new_places) = (old.places(), new.places());
     let mut reported = HashSet::default();
-    for link in new.traffic.links.all.iter().filter(|link| !link.is_partial && !link.referrer.is_uncertain())
+    for link in new
+        .graph
+        .links
+        .iter()
+        .filter(|link| link.reference.usage != Usage::Certificate && !link.referrer.is_uncertain())
     {
-        let serving = link.services.iter().filter(|service| serves(&service.object.service, link.reference));
+        let serving = link.services.iter().filter(|service| serves(&service.body.service, link.reference));
         let serving: HashSet<Place> = serving.map(|service| new.place(service)).collect();
         // Only a Service that the change brings can take over. An old namesake is in another cluster.
         if serving.iter().any(|place| !old_places.contains_key(place)) {
             continue;
         }
-        for service in earlier.services(new.key_of(link), link) {
+        for service in earlier.services(new.key(link.referrer.build), link) {
             let place = old.place(&service);
             // A Service that states no namespace goes over a dump's namesake.
-            let goes_over = service.object.service.is_dump() && !new_places.contains_key(&place);
+            let goes_over = service.body.service.is_dump() && !new_places.contains_key(&place);
             let place = if goes_over { (place.0, "", place.2) } else { place };
-            let successor = new_places.get(&place).map(|successor| &successor.object.service);
+            let successor = new_places.get(&place).map(|successor| &successor.body.service);
             let may_use_others =
                 !link.is_distant && (link.reference.name().is_none() || !new_builds.contains(place.0));
             let is_served =
@@ -152,8 +146,8 @@ pub fn broken<'a>(
                 continue;
             }
             let Some(loss) = loss(link, successor) else { continue };
-            if reported.insert((service.number, address(link.referrer.object), loss.clone())) {
-                found.push((service, hazard(link, &loss, sources)));
+            if reported.insert((service.id, link.referrer.id, loss.clone())) {
+                found.entry(service.id).or_default().push(hazard(link, &loss, sources));
             }
         }
     }

@@ -3,7 +3,6 @@
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::Action;
 use super::sides::Sides;
 use crate::kube::{self, PortView, Service, ServiceView, defaults};
 
@@ -101,11 +100,11 @@ pub fn between(sides: &Sides) -> Vec<FieldChange> {
 }
 
 /// All of a new Service. Of a deleted one, only what clients lose.
-pub fn of_whole(service: &Service, action: Action) -> Vec<FieldChange> {
+pub fn of_whole(service: &Service, is_new: bool) -> Vec<FieldChange> {
     let mut written = service.clone();
     defaults::drop_server_fields(&mut written);
     let mut fields = flatten(&written);
-    if action == Action::Create {
+    if is_new {
         return differences(&Fields::new(), &fields);
     }
     fields.retain(|path, _| path == "spec.type" || path.starts_with("spec.ports"));

@@ -10,8 +10,7 @@ use crate::kube::{self, CLEANUP_FINALIZER, Cluster, NODE_PORT, PortView, Service
 use crate::platform::reach::{Exposed, Known, Reach};
 use crate::platform::{Platform, annotations, changes};
 use crate::rules::holdings::Held;
-use crate::rules::object::{Origin, ServiceObject};
-use crate::rules::reach;
+use crate::rules::service::ServiceObject;
 use crate::text::{Problem, declare_rules, quoted};
 
 declare_rules! {
@@ -156,11 +155,11 @@ impl DnsNames {
 }
 
 pub fn of_creation(new: &ServiceObject) -> Vec<Problem> {
-    exposure::of_creation(&Side { service: &new.service, exposed: &reach::of(new, None) })
+    exposure::of_creation(&Side { service: &new.service, exposed: &new.exposed(None) })
 }
 
 pub fn of_deletion(old: &ServiceObject, dns_names: &DnsNames) -> Vec<Problem> {
-    let (service, exposed) = (&old.service, &reach::of(old, None));
+    let (service, exposed) = (&old.service, &old.exposed(None));
     let mut hazards = Vec::new();
     if service.has_cleanup_finalizer() || (service.is_load_balancer() && !service.is_dump()) {
         hazards.push(LOAD_BALANCER_DELETED.says(
@@ -193,9 +192,9 @@ pub fn of_update(update: &Update, cluster: &Cluster, dns_names: &DnsNames) -> Ve
     let Update { old, new, sides, .. } = *update;
     let (before, after) = (&sides.before, &sides.sent);
     // With its last annotation gone, a Service is still on the cloud that it was on.
-    let was = reach::of(old, new.platforms.balancer);
+    let was = old.exposed(new.platforms.balancer);
     let platform = was.controllers.only();
-    let is = reach::of(new, platform);
+    let is = new.exposed(platform);
     let known = Known { platform: old.platforms.balancer, scheme: old.stated_scheme(), presumed: platform };
     let as_written = Exposed::of(before, known);
 
@@ -295,8 +294,8 @@ fn replacement(update: &Update, platform: Option<&Platform>) -> Option<Problem> 
     }
     let (before, after) = (&update.sides.before, &update.sides.sent);
     let mut causes = changes::replacement_causes(before, after, platform);
-    if let Origin::Component(origins) = &update.old.origin {
-        causes.extend(changes::lost_pool_label(&origins.component, before, after));
+    if let Some(component) = update.old.component() {
+        causes.extend(changes::lost_pool_label(component, before, after));
     }
     let message =
         format!("changing {} replaces or readdresses the load balancer, or is ignored", listed(causes)?);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
-use super::pairing::Side;
+use super::side::Side;
 use super::unjudged::has_changed;
 
 /// Fills in `idle` on both sides.

@@ -1,222 +1,143 @@
 //! Which old Services each set of new ones is applied over.
 
 use std::hash::Hash;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
-use super::attached::Attached;
-use super::handovers::{self, Giver};
-use super::traffic::{Absent, Context, Followed};
+use super::version::{Both, Followed, Key};
+use crate::graph::index::PlacedService;
+use crate::graph::ways::{Around, OtherEnd};
 use crate::kube::{Cluster, ServiceView};
-use crate::project::{Build, BuildKind, Project, Run};
-use crate::rules::holdings::Held;
-use crate::rules::object::ServiceObject;
-use crate::text::diagnostic::BuildName;
-use crate::text::files::normalized;
-
-/// OLD or NEW.
-pub struct Side<'a> {
-    pub run: Run<'a>,
-    /// The path that the user gave for it.
-    pub root: &'a Path,
-    pub project: Project,
-    pub followed: Followed,
-    /// The builds and loose files that only this side has, though no file of theirs has changed: a base that no
-    /// overlay lists any longer, say. Nothing is known to deploy them.
-    pub idle: HashSet<PathBuf>,
-}
-
-impl<'a> Side<'a> {
-    pub fn new(run: &Run<'a>, root: &'a Path, project: Project) -> Self {
-        Self { run: run.clone(), root, project, followed: Followed::default(), idle: HashSet::default() }
-    }
-
-    /// A path of this side, in a form that the other side's is equal to.
-    pub fn inside(&self, path: &Path) -> PathBuf {
-        let [path, root] = [path, self.root].map(|path| self.run.files.absolute(path));
-        pathdiff::diff_paths(&path, root).unwrap_or(path)
-    }
-
-    /// The reverse of [`Side::inside`].
-    pub fn path_of(&self, inside: &Path) -> PathBuf {
-        normalized(&self.root.join(inside))
-    }
-
-    pub fn is_idle(&self, path: &Path) -> bool {
-        !self.idle.is_empty() && self.idle.contains(&self.inside(path))
-    }
-
-    pub fn key(&self, build: &Build) -> Key {
-        Key { path: self.inside(build.path()), environment: build.name.environment.clone() }
-    }
-}
+use crate::project::{Build, BuildKind};
+use crate::rules::service::ServiceObject;
 
 /// One cluster, before and after.
 #[derive(Default)]
-pub struct Pair {
-    pub old: Vec<Member>,
-    pub new: Vec<Member>,
+pub struct Pair<'a> {
+    pub old: Vec<Member<'a>>,
+    pub new: Vec<Member<'a>>,
     pub cluster: Cluster,
-    /// By the `namespace/name` that their routes give.
-    pub absent: IndexMap<String, AbsentService>,
-    /// What the new Services take from those of other files.
-    pub handed_over: HashMap<Held, Giver>,
+    /// A spec may describe its cluster, and a manifest cannot.
+    has_spec: bool,
+    /// The routes that end elsewhere than at a Service of their build, with that build.
+    pub others: IndexMap<OtherEnd, (&'a Build, Both<Around<'a>>)>,
     /// The Services that one side has and cannot judge.
-    unjudged: HashSet<String>,
+    unjudged: HashSet<&'a str>,
     /// Why each side is incomplete.
-    gaps: [HashSet<String>; 2],
+    gaps: Both<HashSet<&'a str>>,
 }
 
-pub struct Member {
-    pub object: ServiceObject,
-    pub build: Arc<BuildName>,
-    pub context: Context,
+pub struct Member<'a> {
+    pub placed: PlacedService<'a>,
+    /// A route of another build is compared in its own, and is not among these.
+    pub around: Around<'a>,
+    /// The ports that the routes of any build lead to.
+    pub routed_ports: HashSet<i32>,
 }
 
-/// A Service that routes lead to, and that their build does not have.
-pub struct AbsentService {
-    pub build: Arc<BuildName>,
-    pub old: Attached,
-    pub new: Attached,
-}
-
-impl Pair {
-    fn add_build(&mut self, build: &Build, is_new: bool) {
-        if is_new && (build.kind == BuildKind::Spec || self.new.is_empty()) {
-            self.cluster = build.cluster.clone();
-        }
-        if let Some(evaluation) = &build.evaluation {
-            self.unjudged.extend(evaluation.unjudged_services.iter().cloned());
-            self.gaps[usize::from(is_new)].extend(evaluation.gaps.iter().map(|gap| gap.reason.clone()));
-        }
-    }
-
-    fn add_absent(&mut self, absent: Absent, build: &Build, is_new: bool) {
-        let service = self.absent.entry(absent.service).or_insert_with(|| AbsentService {
-            build: Arc::clone(&build.name),
-            old: Attached::default(),
-            new: Attached::default(),
-        });
-        let side = if is_new { &mut service.new } else { &mut service.old };
-        side.ways.extend(absent.attached.ways);
-        side.objects.extend(absent.attached.objects);
+impl<'a> Pair<'a> {
+    /// For each new Service, the position of the old one that it goes over.
+    pub fn partners(&self) -> Vec<Option<usize>> {
+        let [old, new] =
+            [&self.old, &self.new].map(|side| Vec::from_iter(side.iter().map(|member| member.placed.body)));
+        partners(&old, &new)
     }
 
     /// Leaves out what cannot be compared. A Service that NEW seems to lack may lie in a part that it cannot evaluate.
-    fn without_unknowns(mut self) -> Self {
-        if !self.gaps[1].is_subset(&self.gaps[0]) {
-            let kept: HashSet<String> = self.new.iter().map(|member| member.object.service.id()).collect();
-            self.old.retain(|member| kept.contains(&member.object.service.id()));
-            self.absent.retain(|_, service| !service.new.is_empty());
+    fn drop_unknowns(&mut self) {
+        if !self.gaps.new.is_subset(&self.gaps.old) {
+            let kept: HashSet<String> = self.new.iter().map(|member| member.placed.service.id()).collect();
+            self.old.retain(|member| kept.contains(&member.placed.service.id()));
+            self.others.retain(|_, (_, around)| !around.new.is_empty());
         }
         if !self.unjudged.is_empty() {
             for side in [&mut self.old, &mut self.new] {
-                side.retain(|member| !self.unjudged.contains(&member.object.service.id()));
+                side.retain(|member| !self.unjudged.contains(member.placed.service.id().as_str()));
             }
         }
-        self
     }
 }
 
-fn take_members(build: &mut Build, contexts: Vec<Context>) -> impl Iterator<Item = Member> {
-    let services = std::mem::take(&mut build.objects.services).into_iter().zip(contexts);
-    services.map(|(object, context)| Member { object, build: Arc::clone(&build.name), context })
-}
-
-/// Takes each side for one cluster.
-pub fn whole<'a>(old: &mut Side<'a>, new: &mut Side<'a>) -> Vec<Pair> {
-    let mut pair = Pair::default();
-    for (is_new, side) in [(true, new), (false, old)] {
-        let Followed { services, absent } = std::mem::take(&mut side.followed);
-        for (build, contexts) in side.project.builds.iter_mut().zip(services) {
-            pair.add_build(build, is_new);
-            let members = if is_new { &mut pair.new } else { &mut pair.old };
-            members.extend(take_members(build, contexts));
-        }
-        for absent in absent {
-            let build = &side.project.builds[absent.build];
-            pair.add_absent(absent, build, is_new);
-        }
-    }
-    vec![pair.without_unknowns()]
-}
-
-/// What tells a build on both sides.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Key {
-    path: PathBuf,
-    environment: Option<String>,
-}
-
-/// Pairs builds by path and environment. A Service that only moved to another file is followed there.
-pub fn by_path<'a>(old: &mut Side<'a>, new: &mut Side<'a>) -> Vec<Pair> {
-    let (absent_moves, moves) = (moves(old, new, Placed::absent), moves(old, new, Placed::services));
-    let skipped: HashSet<PathBuf> =
-        new.project.inventory.skipped.iter().map(|file| new.inside(&file.path)).collect();
+/// Pairs builds by their keys. A Service or a route that only moved to another file is followed there.
+pub fn by_key<'a>(mut old: Followed<'a>, mut new: Followed<'a>) -> IndexMap<Key, Pair<'a>> {
+    let (other_moves, moves) = (moves(&old, &new, Placed::others), moves(&old, &new, Placed::services));
     let mut pairs: IndexMap<Key, Pair> = IndexMap::new();
-    for (is_new, side) in [(true, new), (false, old)] {
-        let keys = Vec::from_iter(side.project.builds.iter().map(|build| side.key(build)));
-        let Followed { services, absent } = std::mem::take(&mut side.followed);
-        for ((own, build), contexts) in keys.iter().zip(&mut side.project.builds).zip(services) {
-            pairs.entry(own.clone()).or_default().add_build(build, is_new);
-            for member in take_members(build, contexts).filter(|_| !side.idle.contains(&own.path)) {
-                let id = member.object.service.id();
-                if is_new {
-                    pairs[own].new.push(member);
-                } else {
-                    let key = moves.get(&(own.clone(), id)).unwrap_or(own);
-                    pairs[key].old.push(member);
-                }
+    for (is_new, side) in [(true, &mut new), (false, &mut old)] {
+        let builds = side.graph.objects.builds;
+        for build in builds {
+            let pair = pairs.entry(side.key(build).clone()).or_default();
+            if is_new && (build.kind == BuildKind::Spec || !pair.has_spec) {
+                (pair.cluster, pair.has_spec) = (build.cluster.clone(), build.kind == BuildKind::Spec);
+            }
+            if let Some(evaluation) = &build.evaluation {
+                pair.unjudged.extend(evaluation.unjudged_services.iter().map(String::as_str));
+                let gaps = if is_new { &mut pair.gaps.new } else { &mut pair.gaps.old };
+                gaps.extend(evaluation.gaps.iter().map(|gap| gap.reason.as_str()));
             }
         }
-        for absent in absent.into_iter().filter(|absent| !side.idle.contains(&keys[absent.build].path)) {
-            let (own, build) = (&keys[absent.build], &side.project.builds[absent.build]);
-            let key = absent_moves.get(&(own.clone(), absent.service.clone())).unwrap_or(own);
-            pairs[key].add_absent(absent, build, is_new);
+        for placed in Vec::from_iter(side.graph.services().filter(|placed| !side.is_idle(placed.build))) {
+            let mut around = std::mem::take(&mut side.ways.of[placed.id]);
+            let routed_ports = around.open().filter_map(|way| way.port).collect();
+            around.ways.retain(|way| !way.is_distant);
+            let own = side.key(placed.build);
+            if is_new {
+                pairs[own].new.push(Member { placed, around, routed_ports });
+            } else {
+                let key = moves.get(&(own.clone(), OtherEnd::Service(placed.service.id()))).unwrap_or(own);
+                pairs[key].old.push(Member { placed, around, routed_ports });
+            }
+        }
+        for ((build, end), around) in std::mem::take(&mut side.ways.others) {
+            let (build, own) = (&builds[build.0], side.key(&builds[build.0]));
+            if !side.is_idle(build) {
+                let key = other_moves.get(&(own.clone(), end.clone())).unwrap_or(own);
+                let (_, both) = pairs[key].others.entry(end).or_insert((build, Both::default()));
+                let all = if is_new { &mut both.new } else { &mut both.old };
+                all.ways.extend(around.ways);
+                all.objects.extend(around.objects);
+            }
         }
     }
-    for (_, pair) in pairs.iter_mut().filter(|(key, _)| skipped.contains(&key.path)) {
-        pair.gaps[1].insert("a part of the file was skipped".into());
+    for (key, pair) in &mut pairs {
+        if new.version.skipped.contains(&key.path) {
+            pair.gaps.new.insert("a part of the file was skipped");
+        }
+        pair.drop_unknowns();
     }
-    let (paths, mut pairs): (Vec<PathBuf>, Vec<Pair>) =
-        pairs.into_iter().map(|(key, pair)| (key.path, pair.without_unknowns())).unzip();
-    handovers::find(&mut pairs, &paths);
     pairs
 }
 
-/// A Service in a build.
+/// A Service, or another end of routes, in a build.
 struct Placed {
     key: Key,
-    id: String,
+    id: OtherEnd,
     is_in_kustomization: bool,
 }
 
 impl Placed {
-    fn absent(side: &Side) -> Vec<Self> {
-        let placed = |absent: &Absent| {
-            let build = &side.project.builds[absent.build];
-            Self {
-                key: side.key(build),
-                id: absent.service.clone(),
-                is_in_kustomization: build.kind == BuildKind::Kustomization,
-            }
-        };
-        side.followed.absent.iter().map(placed).collect()
+    fn new(side: &Followed, build: &Build, id: OtherEnd) -> Option<Self> {
+        (!side.is_idle(build)).then(|| Self {
+            key: side.key(build).clone(),
+            id,
+            is_in_kustomization: build.is_kustomization(),
+        })
     }
 
-    fn services(side: &Side) -> Vec<Self> {
-        let in_build = |build: &Build| {
-            let (key, is_in_kustomization) = (side.key(build), build.kind == BuildKind::Kustomization);
-            Vec::from_iter(build.services().map(|object| Self {
-                key: key.clone(),
-                id: object.service.id(),
-                is_in_kustomization,
-            }))
-        };
-        side.project.builds.iter().flat_map(in_build).collect()
+    fn others(side: &Followed) -> Vec<Self> {
+        side.ways
+            .others
+            .keys()
+            .filter_map(|(build, end)| Self::new(side, &side.graph.objects.builds[build.0], end.clone()))
+            .collect()
+    }
+
+    fn services(side: &Followed) -> Vec<Self> {
+        side.graph
+            .services()
+            .filter_map(|one| Self::new(side, one.build, OtherEnd::Service(one.service.id())))
+            .collect()
     }
 
     fn folder(&self) -> Option<&Path> {
@@ -224,18 +145,19 @@ impl Placed {
     }
 }
 
-/// The Services that left one place and turned up in exactly one other: in the same folder, or else anywhere. Two
-/// kustomizations may go to two clusters, so nothing is followed from one to another.
-fn moves(old: &Side, new: &Side, placed: fn(&Side) -> Vec<Placed>) -> HashMap<(Key, String), Key> {
-    let [before, after] = [old, new].map(|side| {
-        Vec::from_iter(placed(side).into_iter().filter(|placed| !side.idle.contains(&placed.key.path)))
-    });
-    let only_in = |own: &'_ [Placed], other: &[Placed]| -> Vec<usize> {
-        let others: HashSet<(&Key, &String)> = other.iter().map(|placed| (&placed.key, &placed.id)).collect();
-        (0..own.len()).filter(|&index| !others.contains(&(&own[index].key, &own[index].id))).collect()
-    };
-    let mut left = Vec::from_iter(only_in(&before, &after).into_iter().map(|index| &before[index]));
-    let mut arrived = Vec::from_iter(only_in(&after, &before).into_iter().map(|index| &after[index]));
+/// What left one place and turned up in exactly one other: in the same folder, or else anywhere. Two kustomizations
+/// may go to two clusters, so nothing is followed from one to another.
+fn moves(
+    old: &Followed,
+    new: &Followed,
+    placed: fn(&Followed) -> Vec<Placed>,
+) -> HashMap<(Key, OtherEnd), Key> {
+    fn only_in<'p>(own: &'p [Placed], other: &[Placed]) -> Vec<&'p Placed> {
+        let others: HashSet<_> = other.iter().map(|placed| (&placed.key, &placed.id)).collect();
+        own.iter().filter(|placed| !others.contains(&(&placed.key, &placed.id))).collect()
+    }
+    let (before, after) = (placed(old), placed(new));
+    let (mut left, mut arrived) = (only_in(&before, &after), only_in(&after, &before));
     let mut found =
         take_unique(&mut left, &mut arrived, |placed| (&placed.key.environment, &placed.id, placed.folder()));
     found.extend(take_unique(&mut left, &mut arrived, |placed| (&placed.key.environment, &placed.id)));
@@ -263,4 +185,45 @@ fn take_unique<'p, L: Hash + Eq>(
         }
     }
     pairs
+}
+
+/// A Service with no namespace goes into the context's,
+/// so it pairs with a dump's namesake in `default`, or with the only one.
+fn partners(old: &[&ServiceObject], new: &[&ServiceObject]) -> Vec<Option<usize>> {
+    let mut exact: HashMap<(&str, &str), usize> = old
+        .iter()
+        .enumerate()
+        .map(|(position, old)| ((old.service.namespace(), old.service.name()), position))
+        .collect();
+    let mut partners: Vec<Option<usize>> = new
+        .iter()
+        .map(|new| match new.service.name() {
+            // With `generateName`, each apply makes another Service.
+            "" => None,
+            name => exact.remove(&(new.service.namespace(), name)),
+        })
+        .collect();
+    let mut left: HashMap<&str, Vec<usize>> = HashMap::default();
+    exact.into_iter().for_each(|((_, name), position)| left.entry(name).or_default().push(position));
+    for (new, partner) in new
+        .iter()
+        .map(|new| &new.service)
+        .zip(&mut partners)
+        .filter(|(new, partner)| partner.is_none() && !new.name().is_empty())
+    {
+        let Some(namesakes) =
+            left.get_mut(new.name()).filter(|namesakes| namesakes.len() == 1 || new.namespace().is_empty())
+        else {
+            continue;
+        };
+        let fits = |&position: &usize| {
+            let old = &old[position].service;
+            [(old, new), (new, old)].into_iter().any(|(bare, placed)| {
+                bare.namespace().is_empty()
+                    && (placed.namespace() == "default" || (placed.is_dump() && namesakes.len() == 1))
+            })
+        };
+        *partner = namesakes.iter().position(fits).map(|index| namesakes.swap_remove(index));
+    }
+    partners
 }

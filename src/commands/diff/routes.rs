@@ -8,8 +8,10 @@ use serde::Serialize;
 
 use super::fields::FieldChange;
 use super::hazards::listed;
+use crate::graph::way_in::WayIn;
+use crate::graph::ways::Around;
 use crate::platform::reach::Reach;
-use crate::project::traffic::WayIn;
+
 use crate::text::{Problem, Rule, declare_rules};
 
 declare_rules! {
@@ -32,6 +34,18 @@ declare_rules! {
     /// Its requests can be read and changed on the way, and clients that ask for HTTPS get an error. Keep the
     /// Ingress's `tls`, the gateway's `issuer` or `secret`, or the HTTPS listener.
     ROUTE_LOSES_TLS = Exposed("route-loses-tls");
+
+    /// The change makes a gateway take a route that it refused.
+    ///
+    /// The route starts to get requests, though it may not have changed itself: a listener now admits its namespace,
+    /// kind or host, or a ReferenceGrant allows its backend. Check that each such route is meant to be served.
+    ROUTE_ADMITTED = Exposed("route-admitted");
+
+    /// The change makes a gateway refuse a route that it took.
+    ///
+    /// The API server accepts the change, and the route's hosts stop answering. Keep the listener or the grant that
+    /// the route needs, or move the route in the same commit.
+    ROUTE_SHUT_OUT = Broken("route-shut-out");
 }
 
 /// Its JSON is a stable format.
@@ -42,7 +56,8 @@ pub struct Routes {
 }
 
 impl Routes {
-    pub fn between(old: &[WayIn], new: &[WayIn]) -> Self {
+    pub fn between(old: &Around, new: &Around) -> Self {
+        let (old, new) = (&Vec::from_iter(old.open()), &Vec::from_iter(new.open()));
         let (removed, added) = (completed(old, new, false), completed(new, old, true));
         // A port is the same if the route still says the same, or says it in other words.
         let routes = Self { added, removed }.without_shared(|way| way.written_port.clone());
@@ -51,7 +66,15 @@ impl Routes {
 
     fn without_shared<P: Hash + Eq>(self, port: impl Fn(&WayIn) -> P) -> Self {
         let identity = |way: &WayIn| {
-            (way.object.clone(), way.address(), way.via.clone(), way.tls, way.reach().name(), port(way))
+            (
+                way.object.clone(),
+                way.address(),
+                way.via.clone(),
+                way.tls,
+                way.reach().name(),
+                way.other_end.clone(),
+                port(way),
+            )
         };
         let only_in = |own: &[WayIn], other: &[WayIn]| {
             let mut seen: HashSet<_> = other.iter().map(identity).collect();
@@ -76,13 +99,23 @@ impl Routes {
             .collect()
     }
 
-    /// `old` and `new` are all of the Service's ways in.
-    pub fn hazards(&self, old: &[WayIn], new: &[WayIn]) -> Vec<Problem> {
+    pub fn hazards(&self, old: &Around, new: &Around) -> Vec<Problem> {
         let mut found = Hazards::default();
         let (before, after) = (Addresses::of(old), Addresses::of(new));
+        let (twins_before, twins_after) = (Twins::of(old), Twins::of(new));
         for way in &self.added {
             let earlier = before.serving(way);
-            found.check_reach(way, &earlier);
+            let refused = twins_before.of_way(way).find(|was| was.via == way.via && was.refusal.is_some());
+            if refused.is_some() && earlier.is_empty() {
+                found.add(
+                    &ROUTE_ADMITTED,
+                    way,
+                    "starts to serve",
+                    format!("through {}, which refused it", way.gateway_text()),
+                );
+            } else {
+                found.check_reach(way, &earlier);
+            }
             if !earlier.is_empty() && earlier.iter().all(|was| loses_tls(was, way)) {
                 found.lost_tls(way);
             }
@@ -96,7 +129,41 @@ impl Routes {
                 found.lost_tls(way);
             }
         }
+        for was in old.open() {
+            let is_gateway_gone =
+                |way: &&WayIn| was.is_gateway_written && !way.is_gateway_seen && way.via == was.via;
+            let is_served =
+                twins_after.of_way(was).any(|way| way.refusal.is_none() && !is_gateway_gone(&way));
+            let reason = twins_after.of_way(was).filter(|_| !is_served).find_map(|way| {
+                way.refusal.clone().or_else(|| {
+                    is_gateway_gone(&way)
+                        .then(|| format!("the {} is no longer among the inputs", way.gateway_text()))
+                })
+            });
+            reason
+                .into_iter()
+                .for_each(|reason| found.add(&ROUTE_SHUT_OUT, was, "stops serving", format!("({reason})")));
+        }
         found.into_problems()
+    }
+}
+
+/// Ways in by what their routes say, whether a gateway takes them or not.
+struct Twins<'w>(HashMap<(&'w str, Option<&'w str>, String), Vec<&'w WayIn>>);
+
+impl<'w> Twins<'w> {
+    fn key(way: &WayIn) -> (&str, Option<&str>, String) {
+        (&way.object, way.stated_host.as_deref(), way.path_text())
+    }
+
+    fn of(around: &'w Around) -> Self {
+        let mut all: HashMap<_, Vec<_>> = HashMap::default();
+        around.ways.iter().for_each(|way| all.entry(Self::key(way)).or_default().push(way));
+        Self(all)
+    }
+
+    fn of_way(&self, way: &'w WayIn) -> impl Iterator<Item = &'w WayIn> {
+        self.0.get(&Self::key(way)).into_iter().flatten().copied().take(Addresses::KEPT)
     }
 }
 
@@ -104,13 +171,14 @@ impl Routes {
 fn description(way: &WayIn) -> String {
     let port = way.port_text();
     let port = if port.is_empty() { port } else { format!(" to port {port}") };
-    format!("{}{port}, via {}, {}, {} reach", way.object, way.via_text(), way.tls_text(), way.reach().name())
+    let end = way.other_end.as_ref().map_or(port, |end| format!(" with {end}"));
+    format!("{}{end}, via {}, {}, {} reach", way.object, way.via_text(), way.tls_text(), way.reach().name())
 }
 
 /// What only the other side tells of a gateway holds for both: a spec states a reach that its output does not.
-fn completed(own: &[WayIn], other: &[WayIn], is_new: bool) -> Vec<WayIn> {
+fn completed(own: &[&WayIn], other: &[&WayIn], is_new: bool) -> Vec<WayIn> {
     let twins: HashMap<_, &WayIn> =
-        other.iter().map(|way| ((&way.object, &way.host, &way.via), way)).collect();
+        other.iter().map(|&way| ((&way.object, &way.host, &way.via), way)).collect();
     let complete = |way: &WayIn| {
         let Some(twin) = twins.get(&(&way.object, &way.host, &way.via)) else { return way.clone() };
         let takes_reach = if twin.is_reach_only_stated {
@@ -122,7 +190,7 @@ fn completed(own: &[WayIn], other: &[WayIn], is_new: bool) -> Vec<WayIn> {
         let gateway_reach = if takes_reach { twin.gateway_reach } else { way.gateway_reach };
         WayIn { gateway_reach, tls: way.tls.or(twin.tls), ..way.clone() }
     };
-    own.iter().map(complete).collect()
+    own.iter().copied().map(complete).collect()
 }
 
 /// Where the gateway is not among the inputs, only the names of its listeners can tell.
@@ -148,9 +216,9 @@ impl<'w> Addresses<'w> {
     /// Ways in that are kept for one address, and prefixes that are tried for one path.
     const KEPT: usize = 64;
 
-    fn of(ways: &'w [WayIn]) -> Self {
+    fn of(around: &'w Around) -> Self {
         let mut all: HashMap<_, Vec<&WayIn>> = HashMap::default();
-        for way in ways {
+        for way in around.open() {
             let kept = all.entry((way.host.as_deref(), path_of(way))).or_default();
             if kept.len() < Self::KEPT {
                 kept.push(way);
@@ -171,7 +239,10 @@ impl<'w> Addresses<'w> {
                 let is_same = (wider_host, prefix) == (host, path);
                 let takes = |other: &&WayIn| {
                     let has_path = !other.is_exact || (way.is_exact && prefix == path);
-                    has_path && (is_same || other.port_text() == way.port_text())
+                    // A route for some requests does not show that the others were let in.
+                    let has_requests =
+                        other.conditions.iter().all(|condition| way.conditions.contains(condition));
+                    has_path && has_requests && (is_same || other.port_text() == way.port_text())
                 };
                 let found = Vec::from_iter(
                     all.get(&(wider_host, prefix)).into_iter().flatten().copied().filter(takes),
@@ -197,12 +268,17 @@ struct Hazards(IndexMap<(String, String), Hazard>);
 struct Hazard {
     rule: &'static Rule,
     addresses: IndexSet<String>,
+    has_unknown_reach: bool,
 }
 
 impl Hazards {
     fn add(&mut self, rule: &'static Rule, way: &WayIn, verb: &str, rest: String) {
         let entry = self.0.entry((format!("{} {verb}", way.object), rest));
-        entry.or_insert(Hazard { rule, addresses: IndexSet::new() }).addresses.insert(way.address());
+        let has_unknown_reach = way.reach() == Reach::Unknown;
+        entry
+            .or_insert(Hazard { rule, addresses: IndexSet::new(), has_unknown_reach })
+            .addresses
+            .insert(way.address());
     }
 
     fn check_reach(&mut self, way: &WayIn, earlier: &[&WayIn]) {
@@ -235,23 +311,27 @@ impl Hazards {
 
     fn lost_tls(&mut self, way: &WayIn) {
         let verb = if way.tls.is_some() { "now serves" } else { "may now serve" };
-        self.add(&ROUTE_LOSES_TLS, way, verb, "without TLS".into());
+        let rest = if way.has_tls_listener { "without TLS too" } else { "without TLS" };
+        self.add(&ROUTE_LOSES_TLS, way, verb, rest.into());
     }
 
     fn into_problems(self) -> Vec<Problem> {
-        let problem = |((start, rest), Hazard { rule, addresses }): ((String, String), Hazard)| {
-            let help = if *rule == ROUTE_LOSES_TLS {
-                "keep its certificate, or attach it to a listener with TLS"
-            } else if rest.ends_with("may be public") {
-                "check that this is meant, or state the gateway's reach under `gateways`"
-            } else {
-                "check that this is meant, and who may connect"
+        let problem =
+            |((start, rest), Hazard { rule, addresses, has_unknown_reach }): ((String, String), Hazard)| {
+                let help = if *rule == ROUTE_LOSES_TLS {
+                    "keep its certificate, or attach it to a listener with TLS"
+                } else if *rule == ROUTE_SHUT_OUT {
+                    "keep what the route needs, or move it in the same commit"
+                } else if has_unknown_reach {
+                    "check that this is meant, or state the gateway's reach under `gateways`"
+                } else {
+                    "check that this is meant, and who may connect"
+                };
+                rule.says(
+                    format!("{start} {} {rest}", listed(Vec::from_iter(addresses)).unwrap_or_default()),
+                    help,
+                )
             };
-            rule.says(
-                format!("{start} {} {rest}", listed(Vec::from_iter(addresses)).unwrap_or_default()),
-                help,
-            )
-        };
         self.0.into_iter().map(problem).collect()
     }
 }

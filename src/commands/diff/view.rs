@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use serde_json::json;
 
+use super::change::{Action, Change};
 use super::hazards::listed;
-use super::{Action, Change};
 use crate::commands::view::markdown;
 use crate::project::output::json;
 use crate::text::{Problem, count, printable};
@@ -139,7 +139,7 @@ pub fn json_lines(review: &Review) -> String {
     let line = |change: &Change| {
         let hazards: Vec<_> = change.hazards.iter().map(|hazard| json!({"code": hazard.rule.code, "message": format!("{}; {}", hazard.message, hazard.help)})).collect();
         json::line(&json!({
-            "service": change.service,
+            "service": Some(&change.service).filter(|_| !change.is_route),
             "action": change.action_name(),
             "refused": change.refused,
             "converges": change.converges,

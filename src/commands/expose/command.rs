@@ -8,7 +8,7 @@ use crate::project::discover::{self, Input};
 use crate::project::output::{Format, json, stream};
 use crate::project::{Error, Run, manifest};
 use crate::rules::collisions::{self, Claim};
-use crate::rules::object::ServiceObject;
+use crate::rules::service::ServiceObject;
 use crate::text::Diagnostic;
 use crate::text::yaml::{self, Dialect, Node};
 

@@ -15,7 +15,7 @@ pub use target::{is_exposable, is_named};
 use crate::kube::{self, Cluster, Field, Service, ServiceSpec, names};
 use crate::platform::Platforms;
 use crate::rules;
-use crate::rules::object::{Origin, ServiceObject};
+use crate::rules::service::{Definition, ServiceObject};
 use crate::text::yaml::Node;
 use crate::text::{Diagnostic, Problem, declare_rules, quoted};
 use target::{EXPOSE_REFUSED, Target};
@@ -213,11 +213,11 @@ pub fn expose(object: &Node, flags: &Flags, cluster: &Cluster) -> (Option<Servic
         Ok(target) => target,
         Err(diagnostic) => return (None, vec![diagnostic]),
     };
-    let origin = Origin::Manifest(Node::new(target.span, crate::text::yaml::Value::Absent));
+    let definition = Definition::Manifest(Node::new(target.span, crate::text::yaml::Value::Absent), None);
     let mut exposure = Exposure { target, flags, diagnostics: Vec::new() };
     let object = exposure.service(cluster).map(|service| ServiceObject {
         service,
-        origin,
+        definition,
         platforms: Platforms::default(),
         per_pod: None,
     });

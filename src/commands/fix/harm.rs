@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::survey::Survey;
 use super::{protections, widening};
-use crate::project::{Build, Run, manifest};
+use crate::project::{Build, manifest};
 use crate::text::diagnostic::BuildName;
 use crate::text::{Diagnostic, Span};
 
@@ -18,22 +18,23 @@ pub struct Harm {
     pub places: Vec<Span>,
 }
 
-pub fn between(run: &Run, before: &Survey, after: &Survey) -> Vec<Harm> {
+pub fn between(before: &Survey, after: &Survey) -> Vec<Harm> {
     // The wider reach comes first, since it is the weightier reason to give.
-    let mut harms = to_reach(run, before, after);
+    let mut harms = to_reach(before, after);
     harms.extend(after.findings_since(before).into_iter().map(new_finding));
     harms
 }
 
-pub fn to_reach(run: &Run, before: &Survey, after: &Survey) -> Vec<Harm> {
-    let mut harms = widening::between(run, before, after);
+pub fn to_reach(before: &Survey, after: &Survey) -> Vec<Harm> {
+    let mut harms = widening::between(before, after);
     harms.extend(protections::between(before, after));
     let known: HashSet<(&BuildName, String)> = before
+        .project
         .builds
         .iter()
         .flat_map(|build| unjudged(build).map(|(what, _)| (&*build.name, what)))
         .collect();
-    for build in &after.builds {
+    for build in &after.project.builds {
         let new = unjudged(build).filter(|(what, _)| !known.contains(&(&*build.name, what.clone())));
         harms.extend(new.map(|(_, place)| Harm {
             reason: format!("its effect on the incomplete build {} cannot be known", build.name),

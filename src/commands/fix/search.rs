@@ -9,11 +9,11 @@ use foldhash::HashSet;
 use super::blame::{self, Charge};
 use super::candidate::{self, Candidate, Change};
 use super::draft::Draft;
-use super::survey::{Survey, View};
+use super::survey::Survey;
 use super::writable::Writable;
 use super::{Fixed, harm};
 use crate::commands::check::{self, Scope};
-use crate::project::{Error, Options, Paths, Purpose, Run};
+use crate::project::{Error, GeneratedFiles, Options, Paths, Request, Run};
 use crate::text::diagnostic::arrange;
 use crate::text::files::Files;
 use crate::text::{Diagnostic, limits};
@@ -57,17 +57,12 @@ impl Search<'_> {
         Run::new(files, Arc::default(), self.run.catalog, options.clone())
     }
 
-    fn survey(&self, draft: &Draft, view: View, options: &Options) -> Result<Survey, Error> {
-        Survey::take(&self.run_over(&draft.over(self.run.files), options), view)
-    }
-
-    fn own_view(&self) -> View<'_> {
-        let Scope { paths, reading, together, .. } = self.scope;
-        View { paths, reading, purpose: Purpose::Check, together }
+    fn survey(&self, draft: &Draft, request: Request, options: &Options) -> Result<Survey, Error> {
+        Survey::take(&self.run_over(&draft.over(self.run.files), options), request)
     }
 
     fn check(&self, draft: Draft) -> Result<State, Error> {
-        Ok(State { survey: self.survey(&draft, self.own_view(), &self.run.options)?, draft })
+        Ok(State { survey: self.survey(&draft, self.scope.request(None), &self.run.options)?, draft })
     }
 
     /// Outputs come last, since they are made from the specs as those end up.
@@ -146,14 +141,10 @@ impl Search<'_> {
             outputs.extend(outputs_of(next.iter()));
             state.draft.apply(files, &next);
             let later = self.check(state.draft)?;
-            by_steps.extend(Charge::all(
-                harm::to_reach(self.run, &state.survey, &later.survey),
-                &later.survey.sources,
-            ));
+            by_steps.extend(Charge::all(harm::to_reach(&state.survey, &later.survey), &later.survey.sources));
             state = later;
         }
-        let mut charges =
-            Charge::all(harm::between(self.run, &start.survey, &state.survey), &state.survey.sources);
+        let mut charges = Charge::all(harm::between(&start.survey, &state.survey), &state.survey.sources);
         charges.extend(by_steps);
         if charges.is_empty() {
             charges = self.harm_to_others(start, &state)?;
@@ -168,21 +159,20 @@ impl Search<'_> {
     fn harm_to_others(&self, start: &State, end: &State) -> Result<Vec<Charge>, Error> {
         let own = &self.run.options;
         let plain = Options { environment: None, values: Vec::new(), set: Vec::new(), ..own.clone() };
-        let both = |view| -> Result<_, Error> {
-            Ok((self.survey(&start.draft, view, &plain)?, self.survey(&end.draft, view, &plain)?))
+        let both = |request| -> Result<_, Error> {
+            Ok((self.survey(&start.draft, request, &plain)?, self.survey(&end.draft, request, &plain)?))
         };
         let mut charges = Vec::new();
         if own.environment.is_some() || !own.values.is_empty() || !own.set.is_empty() {
-            let (before, after) = both(self.own_view())?;
-            charges.extend(Charge::all(harm::between(self.run, &before, &after), &after.sources));
+            let (before, after) = both(self.scope.request(None))?;
+            charges.extend(Charge::all(harm::between(&before, &after), &after.sources));
         }
         if !self.covers_repository() {
             let paths = &end.draft.changed_since(&start.draft);
-            let (before, after) =
-                both(View { paths, reading: Paths::Changed, purpose: Purpose::Check, together: false })?;
+            let (before, after) = both(Request { reading: Paths::Changed, ..Request::drafts(paths, None) })?;
             // Read as a changed file, a spec with a mistake may not be known for one.
-            let judged = HashSet::from_iter(end.survey.builds.iter().map(|build| build.path()));
-            let mut harms = harm::between(self.run, &before, &after);
+            let judged = HashSet::from_iter(end.survey.project.builds.iter().map(|build| build.path()));
+            let mut harms = harm::between(&before, &after);
             harms.retain(|harm| harm.build.as_ref().is_none_or(|build| !judged.contains(&*build.location)));
             charges.extend(Charge::all(harms, &after.sources));
         }
@@ -201,11 +191,11 @@ impl Search<'_> {
     /// reads it, with no regard to the spec.
     fn harm_to_output(&self, start: &State, end: &State, output: &PathBuf) -> Result<Vec<Charge>, Error> {
         let paths = std::slice::from_ref(output);
-        let view = View { paths, reading: Paths::Everything, purpose: Purpose::Import, together: false };
+        let request = Request { generated: GeneratedFiles::AsWritten, ..Request::deployed(paths, None) };
         let options = Options { platform: self.run.options.platform, ..Options::default() };
         let (before, after) =
-            (self.survey(&start.draft, view, &options)?, self.survey(&end.draft, view, &options)?);
-        let harms = harm::to_reach(self.run, &before, &after);
+            (self.survey(&start.draft, request, &options)?, self.survey(&end.draft, request, &options)?);
+        let harms = harm::to_reach(&before, &after);
         Ok(harms.into_iter().map(|harm| Charge::on_output(harm, output)).collect())
     }
 }

@@ -6,25 +6,16 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::candidate::regeneration;
+use crate::commands::diff::version::{Key, Version};
 use crate::project::config::Config;
-use crate::project::traffic::Traffic;
-use crate::project::{Build, Choice, Error, Keep, Paths, Purpose, Request, Run};
+use crate::project::{Build, Choice, Error, Project, Request, Run};
 use crate::text::diagnostic::BuildName;
 use crate::text::{Diagnostic, Sources};
-
-/// What is checked.
-#[derive(Clone, Copy)]
-pub struct View<'a> {
-    pub paths: &'a [PathBuf],
-    pub reading: Paths,
-    pub purpose: Purpose,
-    pub together: bool,
-}
 
 pub struct Survey {
     pub sources: Arc<Sources>,
     pub config: Arc<Config>,
-    pub builds: Vec<Build>,
+    pub project: Project,
     /// Those that are not silenced, once for each build and Service that has them.
     pub findings: Vec<Diagnostic>,
 }
@@ -51,17 +42,12 @@ impl<'d> Substance<'d> {
 }
 
 impl Survey {
-    pub fn take(run: &Run, view: View) -> Result<Self, Error> {
-        let View { paths, reading, purpose, together } = view;
-        let choice = Choice::All(run.options.environment.as_deref());
-        let project =
-            run.project(Request { paths, reading, purpose, choice, keep: Keep::Objects, together })?;
-        Ok(Self {
-            sources: Arc::clone(&run.sources),
-            config: Arc::clone(&run.config),
-            builds: project.builds,
-            findings: run.unsilenced(project.diagnostics),
-        })
+    /// In the run's environment, whichever the request has.
+    pub fn take(run: &Run, request: Request) -> Result<Self, Error> {
+        let mut project =
+            run.check(Request { choice: Choice::All(run.options.environment.as_deref()), ..request })?;
+        let findings = run.unsilenced(std::mem::take(&mut project.diagnostics));
+        Ok(Self { sources: Arc::clone(&run.sources), config: Arc::clone(&run.config), project, findings })
     }
 
     /// Each finding of the `earlier` survey accounts for one. An output that was stale may be so in another way.
@@ -82,8 +68,9 @@ impl Survey {
         self.findings.iter().filter(|finding| is_new(finding)).collect()
     }
 
-    /// `None` if there are more ways in than the limit.
-    pub fn traffic(&self, run: &Run) -> Option<Traffic<'_>> {
-        Traffic::of(&self.builds, |build| self.config.at(run.files, build.path()).gateways()).ok()
+    pub fn version(&self) -> Version<'_> {
+        let key = |build: &Build| Key::new(build.path().to_owned(), build);
+        let keys = self.project.builds.iter().map(key).collect();
+        Version { project: &self.project, keys, idle: Default::default(), skipped: Default::default() }
     }
 }

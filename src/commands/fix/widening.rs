@@ -7,40 +7,47 @@ use foldhash::{HashMap, HashSet};
 
 use super::harm::Harm;
 use super::survey::Survey;
+use crate::commands::diff::compare::compare;
 use crate::commands::diff::exposure::{self, Side};
-use crate::kube::kinds::PortKey;
+use crate::commands::diff::routes::Routes;
+use crate::graph::way_in::WayIn;
+use crate::graph::ways::{Around, OtherEnd};
 use crate::kube::{Cluster, Field, PortView, Service, ServicePort, ServiceView, target_text};
 use crate::platform::annotations;
-use crate::project::Run;
-use crate::project::traffic::{Attached, Traffic, WayIn};
-use crate::rules::object::ServiceObject;
-use crate::rules::reach::{self, Reach};
+use crate::platform::reach::Reach;
+use crate::rules::service::ServiceObject;
 use crate::text::Span;
 use crate::text::diagnostic::BuildName;
 
-pub fn between(run: &Run, before: &Survey, after: &Survey) -> Vec<Harm> {
-    let mut earlier: HashMap<(&BuildName, String), Vec<&ServiceObject>> = HashMap::default();
-    for build in &before.builds {
-        // Two Services of one name are paired in their order.
-        for object in build.objects.services.iter().rev() {
-            earlier.entry((&build.name, object.service.id())).or_default().push(object);
-        }
-    }
-    let (Some(old_traffic), Some(traffic)) = (before.traffic(run), after.traffic(run)) else {
-        let reason = "there are too many routes to compare".into();
-        return vec![Harm { reason, build: None, places: Vec::new() }];
+pub fn between(before: &Survey, after: &Survey) -> Vec<Harm> {
+    let Ok(comparison) = compare(before.version(), after.version(), &after.sources) else {
+        return vec![Harm {
+            reason: "there are too many routes to compare".into(),
+            build: None,
+            places: Vec::new(),
+        }];
     };
-    let mut harms = Vec::new();
-    for (build, attached) in after.builds.iter().zip(&traffic.services) {
-        for (new, attached) in build.services().zip(attached) {
-            let old = earlier.get_mut(&(&*build.name, new.service.id())).and_then(Vec::pop);
-            if is_wider(old, new, &build.cluster) || old.is_some_and(|old| opens_a_port(old, new, attached)) {
-                let places = vec![new.start(), new.locate(&Field::spec("type"))];
-                harms.push(opens(&new.service.id(), &build.name, places));
+    let (mut harms, nothing) = (Vec::new(), Around::default());
+    for pair in comparison.pairs.values() {
+        for (member, partner) in pair.new.iter().zip(pair.partners()) {
+            let (new, earlier) = (member.placed, partner.map(|position| &pair.old[position]));
+            let old = earlier.map(|earlier| earlier.placed.body);
+            if is_wider(old, &new, &pair.cluster)
+                || old.is_some_and(|old| opens_a_port(old, &new, &member.routed_ports))
+            {
+                harms.push(opens(
+                    &new.service.id(),
+                    &new.build.name,
+                    vec![new.start(), new.locate(&Field::spec("type"))],
+                ));
             }
+            let routes = Routes::between(earlier.map_or(&nothing, |earlier| &earlier.around), &member.around);
+            harms.extend(weaker_ways_in(after, &new.service.id(), &routes));
+        }
+        for (OtherEnd::Service(name) | OtherEnd::Route(name), (_, around)) in &pair.others {
+            harms.extend(weaker_ways_in(after, name, &Routes::between(&around.old, &around.new)));
         }
     }
-    harms.extend(weaker_ways_in(ways_in(before, &old_traffic), ways_in(after, &traffic)));
     harms
 }
 
@@ -55,11 +62,11 @@ fn is_wider(old: Option<&ServiceObject>, new: &ServiceObject, cluster: &Cluster)
         return is_meant_open(new) && !old.is_some_and(is_meant_open);
     }
     let Some(old) = old.filter(|old| !has_unread_exposure(old)) else {
-        return reach::of(new, None).reach > Reach::Cluster;
+        return new.exposed(None).reach > Reach::Cluster;
     };
     let old_service = with_unread_ports(&old.service, &new.service);
-    let was = reach::of(old, new.platforms.balancer);
-    let is = reach::of(new, was.controllers.only());
+    let was = old.exposed(new.platforms.balancer);
+    let is = new.exposed(was.controllers.only());
     let (from, to) =
         (Side { service: &old_service, exposed: &was }, Side { service: &new.service, exposed: &is });
     is.reach > was.reach
@@ -68,7 +75,7 @@ fn is_wider(old: Option<&ServiceObject>, new: &ServiceObject, cluster: &Cluster)
 }
 
 /// Whether a port that is reached from outside the cluster is new, or leads to another port or to other pods.
-fn opens_a_port(old: &ServiceObject, new: &ServiceObject, attached: &Attached) -> bool {
+fn opens_a_port(old: &ServiceObject, new: &ServiceObject, routed: &HashSet<i32>) -> bool {
     let ends =
         |port: &ServicePort| (port.port, port.written_protocol().to_uppercase(), target_text(&port.target()));
     let known: HashSet<_> = old.service.ports().iter().map(ends).collect();
@@ -77,12 +84,11 @@ fn opens_a_port(old: &ServiceObject, new: &ServiceObject, attached: &Attached) -
     let is_known = |port: &ServicePort| {
         known.contains(&ends(port)) || known.contains(&ends(&ServicePort { port: 0, ..port.clone() }))
     };
-    let routed: HashSet<_> = attached.ways.iter().chain(&attached.distant_ways).map(|way| way.port).collect();
+
     let mut changed = new.service.ports().iter().filter(|port| !(keeps_pods && is_known(port))).peekable();
     !known.is_empty()
         && changed.peek().is_some()
-        && (reach::of(new, None).reach > Reach::Cluster
-            || changed.any(|port| routed.contains(&Some(port.port))))
+        && (new.exposed(None).reach > Reach::Cluster || changed.any(|port| routed.contains(&port.port)))
 }
 
 /// Such a component is refused, and the type of its Service is only a stand-in.
@@ -114,51 +120,26 @@ fn states_another_scheme(old: &ServiceObject, new: &ServiceObject) -> bool {
     })
 }
 
-/// One way in to one Service.
-#[derive(PartialEq, Eq, Hash)]
-struct Way<'s> {
-    build: &'s Arc<BuildName>,
-    service: String,
-    address: String,
-    via: String,
-    reach: &'static str,
-    /// As the route names it.
-    port: Option<PortKey>,
-}
-
-/// Those that are new, or that may have lost their TLS.
-fn weaker_ways_in(old: Vec<(Way, &WayIn)>, new: Vec<(Way, &WayIn)>) -> Vec<Harm> {
+/// The ways in that are new, through whatever gateway, or that may have lost their TLS.
+fn weaker_ways_in(survey: &Survey, service: &str, routes: &Routes) -> Vec<Harm> {
+    let key = |way: &WayIn| {
+        (way.address(), way.via_text(), way.reach().name(), way.written_port.clone(), way.other_end.clone())
+    };
     let strength = |way: &WayIn| way.tls.map_or(1, |has_tls| if has_tls { 2 } else { 0 });
-    let mut weakest: HashMap<Way, u8> = HashMap::default();
-    for (way, way_in) in old {
-        let known = weakest.entry(way).or_insert(u8::MAX);
-        *known = strength(way_in).min(*known);
+    let mut weakest = HashMap::default();
+    for way in &routes.removed {
+        let known = weakest.entry(key(way)).or_insert(u8::MAX);
+        *known = strength(way).min(*known);
     }
-    let harm = |(way, way_in): (Way, &WayIn)| {
-        let harm = opens(&way.service, way.build, vec![way_in.span]);
-        match weakest.get(&way) {
+    let harm = |way: &WayIn| {
+        let harm = opens(service, &survey.project.builds[way.build.0].name, vec![way.span]);
+        match weakest.get(&key(way)) {
             None => Some(harm),
-            Some(&was) if strength(way_in) < was => {
-                Some(Harm { reason: format!("it may take TLS from {}", way.address), ..harm })
+            Some(&was) if strength(way) < was => {
+                Some(Harm { reason: format!("it may take TLS from {}", way.address()), ..harm })
             }
             Some(_) => None,
         }
     };
-    new.into_iter().filter_map(harm).collect()
-}
-
-fn ways_in<'s>(survey: &'s Survey, traffic: &'s Traffic) -> Vec<(Way<'s>, &'s WayIn)> {
-    let mut ways = Vec::new();
-    let mut add = |service: String, attached: &'s Attached| {
-        for way in attached.ways.iter().chain(&attached.distant_ways) {
-            let (build, service) = (&survey.builds[way.build].name, service.clone());
-            let (address, via, reach) = (way.address(), way.via_text(), way.reach().name());
-            ways.push((Way { build, service, address, via, reach, port: way.written_port.clone() }, way));
-        }
-    };
-    for (build, attached) in survey.builds.iter().zip(&traffic.services) {
-        build.services().zip(attached).for_each(|(object, attached)| add(object.service.id(), attached));
-    }
-    traffic.absent.iter().for_each(|((_, service), attached)| add(service.clone(), attached));
-    ways
+    routes.added.iter().filter_map(harm).collect()
 }

@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 
 use super::{Input, companions, import};
 use crate::commands::Answer;
-use crate::project::{Choice, Error, Keep, Paths, Project, Purpose, Request, Run};
-use crate::rules::object::ServiceObject;
+use crate::project::{Error, GeneratedFiles, Paths, Project, Request, Run, Together};
+use crate::rules::service::ServiceObject;
 use crate::text::Diagnostic;
 
 /// Either `paths` is empty, or `environments`: each a name and one of its paths.
@@ -42,12 +42,10 @@ pub fn run(run: &Run, paths: &[PathBuf], environments: &[(String, PathBuf)]) -> 
 
 fn read(run: &Run, paths: &[PathBuf]) -> Result<Project, Error> {
     run.project(Request {
-        paths,
         reading: Paths::OwnKustomization,
-        purpose: Purpose::Import,
-        choice: Choice::All(None),
-        keep: Keep::Objects,
-        together: true,
+        generated: GeneratedFiles::AsWritten,
+        together: Together::Always,
+        ..Request::deployed(paths, None)
     })
 }
 
@@ -56,10 +54,12 @@ fn input<'p>(environment: Option<&'p str>, project: &'p Project, uncertain: &mut
     const REASON: &str = "a part of its build that cannot be evaluated may change it";
     let mut input = Input { environment, services: project.services().collect(), ..Input::default() };
     for build in &project.builds {
-        let objects = &build.objects;
-        input.former_names.extend(&objects.former_names);
-        for object in objects.others.iter().filter(|object| companions::is_candidate(object)) {
-            if objects.is_uncertain(object) {
+        input.renamed.extend(build.objects.iter().filter(|object| !object.origin.former.is_empty()));
+        for own in &build.objects {
+            let Some(object) = own.manifest().filter(|object| companions::is_candidate(object)) else {
+                continue;
+            };
+            if own.origin.is_uncertain {
                 uncertain.push(companions::sentence(object, environment, REASON));
             } else {
                 input.others.push(object);

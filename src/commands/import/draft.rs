@@ -10,7 +10,7 @@ use crate::kube::{ClusterFlags, Service, ServiceView, dump};
 use crate::parallel;
 use crate::platform::annotations::{SERVING_CERTIFICATE, is_written_back};
 use crate::platform::{Controllers, OPENSHIFT, Platform};
-use crate::rules::object::ServiceObject;
+use crate::rules::service::ServiceObject;
 use crate::spec::keys::{self, Key};
 use crate::text::Diagnostic;
 

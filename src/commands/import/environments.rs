@@ -66,10 +66,9 @@ fn paired_keys(drafts: &[Draft]) -> Vec<Vec<String>> {
     }
     let keys_of = |draft: &Draft| {
         let environment = draft.input.environment.unwrap_or_default();
-        // The earliest name comes first, and is put in last.
-        let renamed = draft.input.former_names.iter().rev();
+        let renamed = draft.input.renamed.iter();
         let first_names: HashMap<(&str, &str), &str> =
-            renamed.map(|former| ((&*former.new_namespace, &*former.new_name), &*former.name)).collect();
+            renamed.map(|one| ((one.namespace(), one.name()), &*one.origin.former[0].name)).collect();
         let keys = draft.keys(|service: &Service| {
             let name = service.name();
             let without_environment = name

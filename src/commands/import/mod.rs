@@ -15,9 +15,10 @@ mod write;
 use foldhash::HashMap;
 use serde_json::{Map, Value};
 
-use crate::kube::kinds::Object;
+use crate::deploy::object::Object;
+use crate::kube::kinds::Manifest;
 use crate::kube::{ClusterFlags, ServiceView};
-use crate::rules::object::{FormerName, ServiceObject};
+use crate::rules::service::ServiceObject;
 use crate::spec::Spec;
 use crate::text::{Diagnostic, Source, declare_rules};
 use draft::Draft;
@@ -44,8 +45,9 @@ pub struct Input<'o> {
     /// Never empty.
     pub services: Vec<&'o ServiceObject>,
     /// Those that may become keys of a component.
-    pub others: Vec<&'o Object>,
-    pub former_names: Vec<&'o FormerName>,
+    pub others: Vec<&'o Manifest>,
+    /// The Services that a kustomization renamed or moved.
+    pub renamed: Vec<&'o Object>,
 }
 
 pub struct Imported {

@@ -39,8 +39,11 @@ pub fn render(spec: &Spec, environment: Option<&str>) -> Rendered {
         spec.diagnostics.iter().cloned().chain(diagnostics).partition(Diagnostic::is_error);
     unprotected.retain(|one| one.problem.severity == Severity::Unprotected && !is_ignored_by_component(one));
     Rendered {
-        services: objects.services.into_iter().map(|object| canonical(object.service)).collect(),
-        companions: objects.others.iter().map(|object| object.root.to_json()).collect(),
+        services: objects
+            .iter()
+            .filter_map(|object| Some(canonical(object.service()?.service.clone())))
+            .collect(),
+        companions: objects.iter().filter_map(|object| Some(object.manifest()?.root.to_json())).collect(),
         errors,
         unprotected,
     }

@@ -6,10 +6,11 @@ use super::cursor::{self, Language, Part, Spot};
 use super::document::Document;
 use super::sketch;
 use super::workspace::{View, Workspace};
+use crate::graph::Graph;
 use crate::kube::ServiceView;
 use crate::kube::kinds::Target;
-use crate::project::{Build, Error, Project, relations};
-use crate::rules::object::ServiceObject;
+use crate::project::{Build, Error, Project};
+use crate::rules::service::ServiceObject;
 use crate::text::{Field, Span};
 
 pub fn at(workspace: &Workspace, document: &Document, offset: usize) -> Result<Vec<Location>, Error> {
@@ -23,7 +24,7 @@ pub fn at(workspace: &Workspace, document: &Document, offset: usize) -> Result<V
                 &view.builds()?,
                 &document.text[spot.span.start as usize..spot.span.end as usize],
             ),
-            Language::Object => view.search(|project| services(view, project, offset))?,
+            Language::Object => view.search(|graph| services(view, graph, offset))?,
             _ => Vec::new(),
         };
         let mut seen = foldhash::HashSet::default();
@@ -33,14 +34,14 @@ pub fn at(workspace: &Workspace, document: &Document, offset: usize) -> Result<V
 }
 
 fn gateways(view: &View, project: &Project, name: &str) -> Vec<Span> {
-    let all = view.spec_builds(project).into_iter().flat_map(|build| &build.objects.gateways);
+    let all = view.spec_builds(project).into_iter().flat_map(|build| &build.spec.gateways);
     all.filter(|gateway| gateway.name.value == name).map(|gateway| gateway.name.span).collect()
 }
 
 /// The Services that the reference at `offset` leads to, or their ports if it is at a port.
-fn services(view: &View, project: &Project, offset: usize) -> Vec<Span> {
+fn services(view: &View, graph: &Graph, offset: usize) -> Vec<Span> {
     let mut spans = Vec::new();
-    for link in relations::links(&project.builds).all {
+    for link in &graph.links {
         let port = link.reference.port.as_ref().filter(|port| !port.is_implied);
         let is_at_port = port.is_some_and(|port| view.touches(port.span, offset));
         let is_at_term = || match &link.reference.target {
@@ -53,9 +54,9 @@ fn services(view: &View, project: &Project, offset: usize) -> Vec<Span> {
             continue;
         }
         for service in &link.services {
-            spans.push(match link.reference.port_of(&service.object.service) {
-                Some((index, _)) if is_at_port => service.object.locate(&Field::port(index)),
-                _ => first_named_at(&project.builds[service.member.position], service.object),
+            spans.push(match link.reference.port_of(&service.body.service) {
+                Some((index, _)) if is_at_port => service.locate(&Field::port(index)),
+                _ => first_named_at(service.build, service.body),
             });
         }
     }

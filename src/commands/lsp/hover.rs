@@ -16,7 +16,7 @@ use crate::project::generated::verify::STALE_OUTPUT;
 use crate::project::output::writer::Yaml;
 use crate::project::output::{companions, stream};
 use crate::project::{Build, Error, Project, comments};
-use crate::rules::object::ServiceObject;
+use crate::rules::service::ServiceObject;
 use crate::text::{Diagnostic, Span, count};
 
 /// A `perPod` component can give thousands.

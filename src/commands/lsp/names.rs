@@ -7,11 +7,11 @@ use super::cursor::{self, Language, Spot};
 use super::document::Document;
 use super::sketch;
 use super::workspace::Workspace;
+use crate::graph::Graph;
+use crate::graph::links::Link;
 use crate::kube::kinds::{self, Kind, PortKey, Reference, Usage};
 use crate::kube::{IntOrString, PortView, ServicePort, ServiceView};
-use crate::project::{Build, Error, Project, relations};
-use crate::rules::links::Link;
-use crate::rules::nearby::Index;
+use crate::project::{Build, Error};
 use crate::text::files::Files;
 use crate::text::yaml::{self, Dialect, Entry, Node};
 use crate::text::{Source, limits};
@@ -31,7 +31,7 @@ pub struct Draft<'a> {
 
 impl Draft<'_> {
     /// Searches the builds. A YAML document that does not parse takes part as its sketch.
-    fn search(&self, find: impl Fn(&Project) -> Vec<Offer>) -> Result<Vec<Offer>, Error> {
+    fn search(&self, find: impl Fn(&Graph) -> Vec<Offer>) -> Result<Vec<Offer>, Error> {
         let readable = |sketch: &Node| {
             let text = &self.text[sketch.span.start as usize..sketch.span.end as usize];
             let parsed = yaml::parse(&Source::detached(text), Dialect::Kubectl);
@@ -144,26 +144,20 @@ pub fn container_ports(draft: &Draft) -> Result<Vec<Offer>, Error> {
         return Ok(Vec::new());
     }
     let is_marked = |port: &ServicePort| matches!(port.target(), IntOrString::String(name) if name == MARKER);
-    draft.search(|project| {
-        let members = relations::members(&project.builds);
-        let workloads = Index::new(&members, |objects| &objects.workloads);
+    draft.search(|graph| {
+        let marked = graph.services().filter(|object| object.service.ports().iter().any(is_marked));
         let mut offers = Vec::new();
-        for member in &members {
-            let services = member.objects.services.iter().map(|object| &object.service);
-            let marked = services.filter(|service| service.ports().iter().any(is_marked));
-            for workload in marked.flat_map(|service| workloads.selected(service, member).objects) {
-                let named = workload.object.ports.iter().filter(|port| !port.name.is_empty());
-                offers.extend(named.map(|port| draft.offer(&port.name, &workload.object.title())));
-            }
+        for workload in marked.flat_map(|service| graph.selected_by(service)) {
+            let named = workload.ports.iter().filter(|port| !port.name.is_empty());
+            offers.extend(named.map(|port| draft.offer(&port.name, &workload.title())));
         }
         offers
     })
 }
 
 fn objects(draft: &Draft, kind: &'static Kind) -> Result<Vec<Offer>, Error> {
-    draft.search(|project| {
-        let all = project.builds.iter().flat_map(|build| build.objects.of_kind(kind));
-        all.map(|object| draft.offer(object.name(), kind.name)).collect()
+    draft.search(|graph| {
+        graph.objects.of_kind(kind).all().iter().map(|one| draft.offer(one.name(), kind.name)).collect()
     })
 }
 
@@ -178,18 +172,18 @@ fn is_at_port(reference: &Reference) -> bool {
 /// Services or their ports, if the cursor is in a field that refers to one.
 fn referred(draft: &Draft) -> Result<Vec<Offer>, Error> {
     let root = draft.spot.root;
-    let references = Kind::of(root).map(|kind| kind.references(root)).unwrap_or_default();
+    let mut references = Vec::new();
+    Kind::of(root).and_then(|kind| kind.read(root, &mut references));
     if !references.iter().any(|reference| is_at_name(reference) || is_at_port(reference)) {
         return Ok(Vec::new());
     }
-    draft.search(|project| {
-        let links = relations::links(&project.builds);
+    draft.search(|graph| {
         let mut offers = Vec::from_iter(
-            links.all.iter().filter(|link| is_at_port(link.reference)).flat_map(|link| ports(draft, link)),
+            graph.links.iter().filter(|link| is_at_port(link.reference)).flat_map(|link| ports(draft, link)),
         );
-        if links.all.iter().any(|link| is_at_name(link.reference)) {
+        if graph.links.iter().any(|link| is_at_name(link.reference)) {
             offers.extend(
-                project.builds.iter().flat_map(service_names).map(|name| draft.offer(name, "Service")),
+                graph.objects.builds.iter().flat_map(service_names).map(|name| draft.offer(name, "Service")),
             );
         }
         offers
@@ -218,5 +212,5 @@ fn ports(draft: &Draft, link: &Link) -> Vec<Offer> {
             Some(Offer::number(&number, port.name.as_deref().unwrap_or_default()))
         }
     };
-    link.services.iter().flat_map(|service| service.object.service.ports()).filter_map(offer).collect()
+    link.services.iter().flat_map(|service| service.body.service.ports()).filter_map(offer).collect()
 }

@@ -12,9 +12,8 @@ use gen_lsp_types::Location;
 use super::cursor;
 use super::document::{Document, Ruler, uri_of};
 use crate::commands::CATALOG;
-use crate::project::{
-    Build, BuildKind, Choice, Error, Keep, Options, Paths, Project, Purpose, Request, Run, config,
-};
+use crate::graph::Graph;
+use crate::project::{Build, BuildKind, Error, Options, Paths, Project, Request, Run, config};
 use crate::text::Span;
 use crate::text::edited::Edited;
 use crate::text::files::Files;
@@ -110,27 +109,20 @@ impl View<'_> {
 
     /// The builds that the document is part of, with their objects.
     pub fn builds(&self) -> Result<Project, Error> {
-        self.project(&self.path, self.reading(), Purpose::Check)
+        self.run.project(Request {
+            reading: self.reading(),
+            ..Request::drafts(std::slice::from_ref(&self.path), None)
+        })
     }
 
     /// What `find` gives for the document's builds or, if that is nothing, for all below the working folder.
-    pub fn search<T>(&self, find: impl Fn(&Project) -> Vec<T>) -> Result<Vec<T>, Error> {
-        let near = find(&self.builds()?);
+    pub fn search<T>(&self, find: impl Fn(&Graph) -> Vec<T>) -> Result<Vec<T>, Error> {
+        let find = |project: Project| project.graph().map(|graph| find(&graph)).unwrap_or_default();
+        let near = find(self.builds()?);
         if !near.is_empty() {
             return Ok(near);
         }
-        Ok(find(&self.project(Path::new("."), Paths::Everything, Purpose::Review)?))
-    }
-
-    fn project(&self, path: &Path, reading: Paths, purpose: Purpose) -> Result<Project, Error> {
-        self.run.project(Request {
-            paths: &[path.to_owned()],
-            reading,
-            purpose,
-            choice: Choice::All(None),
-            keep: Keep::Objects,
-            together: false,
-        })
+        Ok(find(self.run.project(Request::deployed(&[".".into()], None))?))
     }
 
     /// The builds of the specs in the document or, if it has none, of those that include it.

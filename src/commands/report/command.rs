@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::{Report, html, markdown, table};
 use crate::commands::Answer;
+use crate::graph::ways::Ways;
 use crate::project::output::json;
-use crate::project::traffic::Traffic;
-use crate::project::{Choice, Error, Keep, Paths, Purpose, Request, Run};
+use crate::project::{Error, Request, Run};
 use crate::text::Severity;
 
 #[derive(Clone, Copy)]
@@ -18,27 +18,19 @@ pub enum Format {
 }
 
 pub fn run(run: &Run, paths: &[PathBuf], format: Format) -> Result<Answer, Error> {
-    let choice = Choice::All(run.options.environment.as_deref());
-    let mut project = run.project(Request {
-        paths,
-        reading: Paths::Everything,
-        purpose: Purpose::Review,
-        choice,
-        keep: Keep::Objects,
-        together: false,
-    })?;
+    let mut project = run.project(Request::deployed(paths, run.options.environment.as_deref()))?;
     let mut diagnostics = std::mem::take(&mut project.diagnostics);
     // A report deploys nothing, and is the place to see what a lost protection leaves open.
     for lost in diagnostics.iter_mut().filter(|one| one.problem.severity == Severity::Unprotected) {
         lost.problem.severity = Severity::Warning;
     }
-    let traffic = Traffic::of(&project.builds, |build| run.config.at(run.files, build.path()).gateways());
-    let traffic = traffic.map_err(|too_many| diagnostics.push(too_many)).ok();
+    let followed = project.graph().and_then(|graph| Ok((Ways::of(&graph)?, graph)));
+    let followed = followed.map_err(|too_many| diagnostics.push(too_many)).ok();
     let mut answer = Answer::of(run, diagnostics).noting_gaps(run, &project);
-    if let Some(traffic) = &traffic
+    if let Some((ways, graph)) = &followed
         && !answer.fails
     {
-        let report = Report::new(run, paths, &project, traffic);
+        let report = Report::new(run, paths, &project, graph, ways);
         answer.output = vec![match format {
             Format::Table => table::of(&report),
             Format::Markdown => markdown::of(&report),
@@ -47,12 +39,12 @@ pub fn run(run: &Run, paths: &[PathBuf], format: Format) -> Result<Answer, Error
                 let unsaid =
                     report.unseen.iter().filter(|unseen| !unseen.is_noted && !unseen.items.is_empty());
                 answer.notes.extend(unsaid.map(|unseen| format!("note: {}", unseen.sentence())));
-                report.rows.iter().map(json::line).collect()
+                report.rows.iter().map(json::line).chain(report.other_ends.iter().map(json::line)).collect()
             }
         }];
         run.discard(report);
     }
-    run.discard(traffic);
+    run.discard(followed);
     run.discard(project);
     Ok(answer)
 }

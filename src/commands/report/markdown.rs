@@ -1,12 +1,12 @@
 //! The report as Markdown, with a Mermaid picture.
 
-use foldhash::HashSet;
 use indexmap::IndexMap;
 
 use super::row::Row;
 use super::words::{Grid, first_of};
 use super::{ORIGINS, Report};
 use crate::commands::view::markdown::{mermaid, text};
+use crate::graph::index::ObjectId;
 use crate::platform::reach::Reach;
 
 /// Mermaid refuses to draw more.
@@ -45,7 +45,7 @@ struct Picture {
     arrows: usize,
     /// By name and reach, with its number as its position.
     gateways: indexmap::IndexSet<(String, &'static str)>,
-    workloads: HashSet<usize>,
+    workloads: indexmap::IndexSet<ObjectId>,
 }
 
 impl Picture {
@@ -112,8 +112,8 @@ impl Picture {
     }
 
     fn add_workloads(&mut self, index: usize, row: &Row) {
-        for &(number, workload) in &row.workloads {
-            let is_new = self.workloads.insert(number);
+        for workload in row.workloads {
+            let (number, is_new) = self.workloads.insert_full(workload.id);
             let label =
                 if is_new { format!("[[\"{}\"]]", mermaid(&workload.title())) } else { String::new() };
             self.arrow(&format!("s{index}"), None, &format!("w{number}{label}"));

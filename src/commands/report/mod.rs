@@ -10,13 +10,13 @@ mod words;
 
 use std::path::{Path, PathBuf};
 
+use crate::graph::Graph;
+use crate::graph::ways::Ways;
 use crate::parallel;
 use crate::platform::reach::Reach;
-use crate::project::traffic::Traffic;
-use crate::project::{BuildKind, Project, Run, relations};
-use crate::rules::nearby::Index;
+use crate::project::{BuildKind, Project, Run};
 use crate::text::files::STDIN;
-use row::{Row, Surroundings};
+use row::{OtherRow, Row};
 use unseen::Unseen;
 
 /// Where clients come from, with the widest first: the reach, an id in the picture, and a title.
@@ -32,36 +32,41 @@ struct Report<'a> {
     /// The paths, in words.
     inputs: Vec<String>,
     rows: Vec<Row<'a>>,
+    other_ends: Vec<OtherRow<'a>>,
     unseen: Vec<Unseen>,
     /// Rows name their builds and files. For stdin, or one spec in one environment, that would tell nothing.
     shows_places: bool,
 }
 
 impl<'a> Report<'a> {
-    fn new(run: &Run, paths: &[PathBuf], project: &'a Project, traffic: &'a Traffic<'a>) -> Self {
+    fn new(
+        run: &Run,
+        paths: &[PathBuf],
+        project: &Project,
+        graph: &'a Graph<'a>,
+        ways: &'a Ways<'a>,
+    ) -> Self {
         let builds = &project.builds;
-        let members = relations::members(builds);
-        let workloads = Index::new(&members, |objects| &objects.workloads);
-        let around = Surroundings { builds, workloads: &workloads, sources: &run.sources };
-        let mut services = Vec::new();
-        for (member, attached) in members.iter().zip(&traffic.services) {
-            services.extend(
-                member.objects.services.iter().zip(attached).map(|(object, own)| (object, member, own)),
-            );
-        }
         let is_one_spec = matches!(&builds[..], [only] if only.kind == BuildKind::Spec);
         Self {
             inputs: paths.iter().map(|path| input_name(run, path)).collect(),
-            rows: parallel::each(&services, |&(object, member, attached)| {
-                Row::new(object, member, attached, &around)
+            rows: parallel::each(&Vec::from_iter(graph.services()), |&service| {
+                Row::new(graph, service, &ways.of[service.id], &run.sources)
             }),
-            unseen: unseen::all(run, paths, project, traffic),
+            other_ends: ways
+                .others
+                .iter()
+                .filter_map(|((build, end), around)| {
+                    OtherRow::new(&builds[build.0], end, around, &run.sources)
+                })
+                .collect(),
+            unseen: unseen::all(run, paths, project, ways),
             shows_places: !(builds.is_empty() || is_one_spec || paths == [Path::new(STDIN)]),
         }
     }
 
     fn has_routes(&self) -> bool {
-        self.rows.iter().any(|row| !row.routes.is_empty())
+        !self.other_ends.is_empty() || self.rows.iter().any(|row| !row.routes.is_empty())
     }
 
     fn has_several_builds(&self) -> bool {

@@ -2,16 +2,18 @@
 
 use foldhash::HashSet;
 use serde::{Serialize, Serializer};
+use serde_json::json;
 
 use super::words;
-use crate::kube::kinds::Object;
-use crate::kube::workload::Workload;
+use crate::graph::Graph;
+use crate::graph::index::{PlacedService, PlacedWorkload};
+use crate::graph::way_in::WayIn;
+use crate::graph::ways::{Around, OtherEnd, is_way_in};
+use crate::kube::kinds::Manifest;
 use crate::kube::{IntOrString, PortView, ServiceView};
+use crate::platform::reach::{Exposed, Reach};
 use crate::project::Build;
-use crate::project::traffic::{self, Attached, WayIn};
-use crate::rules::nearby::{Index, Member};
-use crate::rules::object::{Identity, ServiceObject};
-use crate::rules::reach::{self, Exposed, Reach};
+use crate::rules::service::ServiceObject;
 use crate::text::Sources;
 
 /// One Service. Its JSON is a stable format.
@@ -39,14 +41,39 @@ pub struct Row<'a> {
     pub routes: Vec<Route<'a>>,
     /// Its monitors, certificates and endpoints, and the routes of a mesh.
     #[serde(serialize_with = "by_id")]
-    pub related: Vec<&'a Object>,
+    pub related: Vec<&'a Manifest>,
     #[serde(skip)]
     pub sources_text: String,
     #[serde(skip)]
     pub addresses: Vec<&'a str>,
-    /// Each with a number that is its own.
+
     #[serde(skip)]
-    pub workloads: Vec<(usize, &'a Workload)>,
+    pub workloads: &'a [PlacedWorkload<'a>],
+}
+
+/// The routes of one build that end elsewhere than at one of its Services.
+pub struct OtherRow<'a> {
+    /// The Service that they name, if they do.
+    pub named: Option<&'a str>,
+    pub build: String,
+    pub routes: Vec<Route<'a>>,
+}
+
+/// A stable format: that of a [`Row`] with no Service.
+impl Serialize for OtherRow<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let row = json!({"service": null, "backend": self.named, "ports": [], "build": self.build, "routes": self.routes, "related": []});
+        row.serialize(serializer)
+    }
+}
+
+impl<'a> OtherRow<'a> {
+    /// `None` if no gateway takes them.
+    pub fn new(build: &Build, end: &'a OtherEnd, around: &'a Around, sources: &Sources) -> Option<Self> {
+        let named = if let OtherEnd::Service(name) = end { Some(name.as_str()) } else { None };
+        Some(Self { named, build: build.name.to_string(), routes: routes(around, sources) })
+            .filter(|row| !row.routes.is_empty())
+    }
 }
 
 #[derive(Serialize)]
@@ -88,27 +115,20 @@ fn by_name<S: Serializer>(reach: &Reach, serializer: S) -> Result<S::Ok, S::Erro
     serializer.serialize_str(reach.name())
 }
 
-fn by_id<S: Serializer>(objects: &[&Object], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(objects.iter().map(|object| object.id()))
-}
-
-/// What all rows draw on.
-pub struct Surroundings<'s, 'a> {
-    pub builds: &'a [Build],
-    pub workloads: &'s Index<'a, Workload>,
-    pub sources: &'s Sources,
+fn by_id<S: Serializer>(objects: &[&Manifest], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(objects.iter().map(|object| format!("{}/{}", object.kind.name, object.name())))
 }
 
 impl<'a> Row<'a> {
     pub fn new(
-        object: &'a ServiceObject,
-        member: &Member,
-        attached: &'a Attached<'a>,
-        around: &Surroundings<'_, 'a>,
+        graph: &'a Graph<'a>,
+        placed: PlacedService<'a>,
+        around: &'a Around<'a>,
+        sources: &Sources,
     ) -> Self {
-        let place = around.sources.place(object.start());
+        let (object, place) = (placed.body, sources.place(placed.start()));
         let service = &object.service;
-        let exposed = reach::of(object, None);
+        let exposed = object.exposed(None);
         let source_ranges = match exposed.ranges.as_slice() {
             [] if exposed.reach != Reach::Cluster => {
                 exposed.families.iter().map(|family| family.everyone()).collect()
@@ -122,7 +142,7 @@ impl<'a> Row<'a> {
             target_port: port.target(),
             node_port: port.pinned_node_port(),
         };
-        let workloads = around.workloads.selected(service, member).objects;
+
         Row {
             service: service.id(),
             service_type: service.service_type(),
@@ -141,13 +161,13 @@ impl<'a> Row<'a> {
             },
             cleanup_finalizer: service.has_cleanup_finalizer(),
             load_balancer: if exposed.has_balancer() { Some(balancer(object, &exposed)) } else { None },
-            build: around.builds[member.position].name.to_string(),
+            build: placed.build.name.to_string(),
             file: place.source.name.clone(),
             line: place.position().0,
             addresses: service.addresses(),
-            routes: routes(attached, around.sources),
-            related: attached.objects.iter().copied().filter(|object| !traffic::is_way_in(object)).collect(),
-            workloads: workloads.iter().map(|placed| (placed.number, placed.object)).collect(),
+            routes: routes(around, sources),
+            related: around.objects.values().map(|one| one.body).filter(|one| !is_way_in(one)).collect(),
+            workloads: graph.selected_by(placed),
         }
     }
 
@@ -158,10 +178,10 @@ impl<'a> Row<'a> {
 }
 
 /// A route may name one backend twice, or two listeners that do not differ.
-fn routes<'a>(attached: &'a Attached, sources: &Sources) -> Vec<Route<'a>> {
+fn routes<'a>(around: &'a Around, sources: &Sources) -> Vec<Route<'a>> {
     let mut seen = HashSet::default();
     let mut routes = Vec::new();
-    for way in attached.ways.iter().chain(&attached.distant_ways) {
+    for way in around.open() {
         if seen.insert((
             &way.object,
             way.address(),
@@ -169,6 +189,7 @@ fn routes<'a>(attached: &'a Attached, sources: &Sources) -> Vec<Route<'a>> {
             &way.gateway,
             way.tls,
             way.reach().name(),
+            &way.other_end,
         )) {
             let place = sources.place(way.span);
             routes.push(Route { way, place: format!("{}:{}", place.source.name, place.position().0) });

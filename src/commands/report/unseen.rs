@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use indexmap::IndexSet;
 
 use super::words::first_of;
+use crate::graph::ways::{OtherEnd, Ways};
 use crate::kube;
 use crate::platform::reach::Reach;
-use crate::project::traffic::Traffic;
+
 use crate::project::unjudged::{Coverage, Tools, table};
 use crate::project::{Project, Run};
 use crate::text::{Span, count};
@@ -31,7 +32,7 @@ impl Unseen {
 }
 
 /// The last is about network policies, and is always there.
-pub fn all(run: &Run, paths: &[PathBuf], project: &Project, traffic: &Traffic) -> Vec<Unseen> {
+pub fn all(run: &Run, paths: &[PathBuf], project: &Project, ways: &Ways) -> Vec<Unseen> {
     let place = |span: Span| {
         let place = run.sources.place(span);
         format!("{}:{}", place.source.name, place.position().0)
@@ -50,9 +51,6 @@ pub fn all(run: &Run, paths: &[PathBuf], project: &Project, traffic: &Traffic) -
             Coverage::Unjudged if document.kind().ends_with("NetworkPolicy") => policies.insert(name),
             Coverage::Unjudged if table::tells_reach(&document.root) => continue,
             Coverage::Unjudged => others.insert(format!("{} {name}", document.noun())),
-            Coverage::Route if !document.leads_to_service() => {
-                others.insert(format!("{} {name}", document.noun()))
-            }
             _ => continue,
         };
     }
@@ -76,8 +74,9 @@ pub fn all(run: &Run, paths: &[PathBuf], project: &Project, traffic: &Traffic) -
         .iter()
         .map(|file| format!("{} ({})", file.path.display(), file.reason.noun()));
     let mut absent = IndexSet::new();
-    for ((_, service), attached) in &traffic.absent {
-        absent.extend(attached.ways.iter().map(|way| {
+    for ((_, end), around) in &ways.others {
+        let OtherEnd::Service(service) = end else { continue };
+        absent.extend(around.open().map(|way| {
             format!(
                 "{} to {service} ({}, {} reach, {})",
                 way.address(),
@@ -87,11 +86,7 @@ pub fn all(run: &Run, paths: &[PathBuf], project: &Project, traffic: &Traffic) -
             )
         }));
     }
-    let ways = traffic
-        .services
-        .iter()
-        .flatten()
-        .flat_map(|attached| attached.ways.iter().chain(&attached.distant_ways));
+    let ways = ways.all().flat_map(|around| around.open());
     let unknown = ways.filter(|way| way.reach() == Reach::Unknown && !way.is_guess);
 
     let mut all = Vec::new();

@@ -3,12 +3,11 @@
 use indexmap::IndexSet;
 
 use super::Report;
-use super::row::{Port, Route, Row};
+use super::row::{OtherRow, Port, Route, Row};
 use crate::kube::address::Family;
-use crate::kube::kinds::{self, Object};
+use crate::kube::kinds::{self, Manifest};
 use crate::kube::{IntOrString, target_text};
-use crate::rules::object::Identity;
-use crate::rules::reach::{Exposed, Reach};
+use crate::platform::reach::{Exposed, Reach};
 
 const SERVICE_HEADING: [&str; 7] = ["Service", "Type", "Reach", "Ports", "From", "Load balancer", "Notes"];
 const ROUTE_HEADING: [&str; 8] = ["Route", "Host", "Path", "TLS", "Gateway", "Reach", "Service", "Port"];
@@ -111,38 +110,51 @@ impl Row<'_> {
     }
 }
 
-fn related_text(object: &Object) -> String {
+fn related_text(object: &Manifest) -> String {
     const SHOWN: usize = 5;
+    let id = format!("{}/{}", object.kind.name, object.name());
     if object.is(&kinds::ENDPOINT_SLICE) || object.is(&kinds::ENDPOINTS) {
         let addresses = [object.each("endpoints.addresses"), object.each("subsets.addresses.ip")].concat();
         let addresses = addresses.into_iter().filter_map(|address| address.text()).map(str::to_owned);
-        format!("{} to {}", object.id(), first_of(addresses, SHOWN))
+        format!("{id} to {}", first_of(addresses, SHOWN))
     } else {
-        object.id()
+        id
     }
 }
 
 impl Route<'_> {
     pub fn object_text(&self) -> String {
         let doubt = if self.way.is_guess { " (may mean another Service)" } else { "" };
-        format!("{}{doubt}", self.way.object)
+        let through = String::from_iter(self.way.through.iter().map(|object| format!(" → {object}")));
+        format!("{}{through}{doubt}", self.way.object)
     }
 
-    fn cells(&self, row: &Row) -> Vec<String> {
+    fn cells(&self, end: String, build: &str) -> Vec<String> {
         let way = self.way;
-        let exact = if way.is_exact { " (exact)" } else { "" };
+
         vec![
             self.object_text(),
             way.host.as_deref().unwrap_or("*").into(),
-            format!("{}{exact}", way.path.as_deref().unwrap_or_default()),
+            way.path_text(),
             way.tls.map_or("unknown", |has_tls| if has_tls { "yes" } else { "no" }).into(),
             way.via_text(),
             way.reach().name().into(),
-            row.service.clone(),
+            end,
             way.port_text(),
-            row.build.clone(),
+            build.into(),
             self.place.clone(),
         ]
+    }
+}
+
+impl OtherRow<'_> {
+    /// What stands in place of a Service.
+    pub fn end_text(&self, route: &Route) -> String {
+        route
+            .way
+            .other_end
+            .clone()
+            .unwrap_or_else(|| format!("{} (not in this build)", self.named.unwrap_or_default()))
     }
 }
 
@@ -157,9 +169,13 @@ impl Report<'_> {
     pub fn grids(&self) -> Vec<Grid> {
         let mut grids = vec![self.grid(&SERVICE_HEADING, self.rows.iter().map(Row::cells))];
         if self.has_routes() {
-            let routes =
-                self.rows.iter().flat_map(|row| row.routes.iter().map(move |route| route.cells(row)));
-            grids.push(self.grid(&ROUTE_HEADING, routes));
+            let routes = self.rows.iter().flat_map(|row| {
+                row.routes.iter().map(move |route| route.cells(row.service.clone(), &row.build))
+            });
+            let others = self.other_ends.iter().flat_map(|row| {
+                row.routes.iter().map(move |route| route.cells(row.end_text(route), &row.build))
+            });
+            grids.push(self.grid(&ROUTE_HEADING, routes.chain(others)));
         }
         grids
     }

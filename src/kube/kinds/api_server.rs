@@ -1,7 +1,7 @@
 //! The kinds that have the API server call a Service.
 
-use super::object::each;
-use super::{Port, PortKey, Reference, Usage};
+use super::reference::{Port, PortKey, Reference, Usage};
+use super::written::each;
 use crate::text::yaml::Node;
 
 pub fn webhooks(root: &Node) -> Vec<Reference> {

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::object::{each, each_written};
-use super::{Port, PortKey, Reference, Usage, Written};
+use super::reference::{Port, PortKey, Reference, Usage};
+use super::written::{Written, each, each_written};
 use crate::text::yaml::Node;
 
 /// Endings of the names of variables and flags whose value is a host, even with no port or scheme to show it.

@@ -1,7 +1,7 @@
 //! Endpoints and EndpointSlice. Their ports pair with the Service's by name; the numbers are the backends' own.
 
-use super::object::each;
-use super::{Port, PortKey, Reference, Usage, Written};
+use super::reference::{Port, PortKey, Reference, Usage};
+use super::written::{Written, each};
 use crate::kube::Protocol;
 use crate::text::yaml::Node;
 

@@ -1,151 +1,32 @@
-//! The kinds of object that `render` looks at. Reading, sniffing and the rules all use this one table.
-//!
-//! A kind that refers to Services has a function that lists its references, in a file of its own.
+//! The kinds other than Service: a table of them, and a file for each family that reads what its fields say.
 
 mod api_server;
+mod certificate;
 mod clients;
 mod contour;
 mod endpoints;
 mod gateway_api;
 mod ingress;
 mod istio;
+mod listener;
+mod manifest;
 mod monitor;
-mod object;
 mod openshift;
 mod reference;
 mod route;
 mod selector;
+mod table;
 mod traefik;
+mod traefik_rule;
 mod workloads;
+mod written;
 
 pub use clients::clients;
-pub use object::{Object, Written};
-pub use reference::{Namespaces, Port, PortKey, Reference, Target, Usage};
-pub use route::{Path, PathKind, Route, Tls, Via, ViaKind};
+pub use gateway_api::{admitted_listener_sets, parent};
+pub use listener::{Admitted, Listener, host_covers};
+pub use manifest::Manifest;
+pub use reference::{Namespaces, Port, PortKey, Reference, Target, Tls, Usage};
+pub use route::*;
 pub use selector::Selector;
-
-use crate::text::yaml::Node;
-
-#[derive(Debug)]
-pub struct Kind {
-    pub name: &'static str,
-    /// The API groups that have it. Other groups may have a kind of the same name, with other fields.
-    pub groups: &'static [&'static str],
-    pub form: Form,
-    references: fn(&Node) -> Vec<Reference>,
-}
-
-/// What an object of a kind is read into.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
-    /// Decoded and checked in full.
-    Service,
-    /// A [`Workload`](super::workload::Workload), whose pod is written at this path.
-    Workload { pod: &'static [&'static str] },
-    /// An [`Object`], which keeps its tree.
-    Tree,
-}
-
-const APPS: &[&str] = &["apps", "extensions", ""];
-const NETWORKING: &[&str] = &["networking.k8s.io", "extensions"];
-const GATEWAY_API: &[&str] = &["gateway.networking.k8s.io"];
-const ISTIO: &[&str] = &["networking.istio.io"];
-const TRAEFIK: &[&str] = &["traefik.io", "traefik.containo.us"];
-const ADMISSION: &[&str] = &["admissionregistration.k8s.io"];
-const TEMPLATE: &[&str] = &["spec", "template"];
-
-/// Declares a static for each row, and lists them all.
-macro_rules! kinds {
-    ($($name:ident = $kind:expr;)+) => {
-        $(pub static $name: Kind = $kind;)+
-        pub static ALL: &[&Kind] = &[$(&$name),+];
-    };
-}
-
-kinds! {
-    SERVICE = Kind { form: Form::Service, ..tree("Service", &[""]) };
-
-    POD = workload("Pod", &[""], &[]);
-    DEPLOYMENT = workload("Deployment", APPS, TEMPLATE);
-    STATEFUL_SET = workload("StatefulSet", APPS, TEMPLATE).refers(workloads::governing_service);
-    DAEMON_SET = workload("DaemonSet", APPS, TEMPLATE);
-    REPLICA_SET = workload("ReplicaSet", APPS, TEMPLATE);
-    REPLICATION_CONTROLLER = workload("ReplicationController", &[""], TEMPLATE);
-    JOB = workload("Job", &["batch", "extensions"], TEMPLATE);
-    CRON_JOB = workload("CronJob", &["batch"], &["spec", "jobTemplate", "spec", "template"]);
-    DEPLOYMENT_CONFIG = workload("DeploymentConfig", &["apps.openshift.io", ""], TEMPLATE);
-    ROLLOUT = workload("Rollout", &["argoproj.io"], TEMPLATE).refers(workloads::rollout_services);
-
-    INGRESS = tree("Ingress", NETWORKING).refers(ingress::backends);
-    INGRESS_CLASS = tree("IngressClass", NETWORKING);
-    HTTP_ROUTE = tree("HTTPRoute", GATEWAY_API).refers(gateway_api::backends);
-    GRPC_ROUTE = tree("GRPCRoute", GATEWAY_API).refers(gateway_api::backends);
-    TLS_ROUTE = tree("TLSRoute", GATEWAY_API).refers(gateway_api::backends);
-    TCP_ROUTE = tree("TCPRoute", GATEWAY_API).refers(gateway_api::backends);
-    UDP_ROUTE = tree("UDPRoute", GATEWAY_API).refers(gateway_api::backends);
-    GATEWAY = tree("Gateway", GATEWAY_API);
-    REFERENCE_GRANT = tree("ReferenceGrant", GATEWAY_API);
-    OPENSHIFT_ROUTE = tree("Route", &["route.openshift.io", ""]).refers(openshift::backends);
-    INGRESS_ROUTE = tree("IngressRoute", TRAEFIK).refers(traefik::services);
-    INGRESS_ROUTE_TCP = tree("IngressRouteTCP", TRAEFIK).refers(traefik::services);
-    INGRESS_ROUTE_UDP = tree("IngressRouteUDP", TRAEFIK).refers(traefik::services);
-    VIRTUAL_SERVICE = tree("VirtualService", ISTIO).refers(istio::destinations);
-    ISTIO_GATEWAY = tree("Gateway", ISTIO);
-    SERVICE_ENTRY = tree("ServiceEntry", ISTIO);
-    HTTP_PROXY = tree("HTTPProxy", &["projectcontour.io"]).refers(contour::services);
-
-    SERVICE_MONITOR = tree("ServiceMonitor", &["monitoring.coreos.com"]).refers(monitor::endpoints);
-    VM_SERVICE_SCRAPE = tree("VMServiceScrape", &["operator.victoriametrics.com"]).refers(monitor::endpoints);
-
-    VALIDATING_WEBHOOKS = tree("ValidatingWebhookConfiguration", ADMISSION).refers(api_server::webhooks);
-    MUTATING_WEBHOOKS = tree("MutatingWebhookConfiguration", ADMISSION).refers(api_server::webhooks);
-    API_SERVICE = tree("APIService", &["apiregistration.k8s.io"]).refers(api_server::aggregated_api);
-    CUSTOM_RESOURCE_DEFINITION =
-        tree("CustomResourceDefinition", &["apiextensions.k8s.io"]).refers(api_server::conversion_webhook);
-
-    ENDPOINTS = tree("Endpoints", &[""]).refers(endpoints::of_endpoints);
-    ENDPOINT_SLICE = tree("EndpointSlice", &["discovery.k8s.io"]).refers(endpoints::of_slice);
-
-    NETWORK_POLICY = tree("NetworkPolicy", NETWORKING);
-    ADDRESS_POOL = tree("IPAddressPool", &["metallb.io"]);
-    CILIUM_POOL = tree("CiliumLoadBalancerIPPool", &["cilium.io"]);
-    CERTIFICATE = tree("Certificate", &["cert-manager.io"]);
-    HELM_RELEASE = tree("HelmRelease", &["helm.toolkit.fluxcd.io"]);
-}
-
-const fn tree(name: &'static str, groups: &'static [&'static str]) -> Kind {
-    Kind { name, groups, form: Form::Tree, references: |_| Vec::new() }
-}
-
-const fn workload(name: &'static str, groups: &'static [&'static str], pod: &'static [&'static str]) -> Kind {
-    Kind { form: Form::Workload { pod }, ..tree(name, groups) }
-}
-
-impl Kind {
-    const fn refers(self, references: fn(&Node) -> Vec<Reference>) -> Self {
-        Self { references, ..self }
-    }
-
-    /// The kind that an object's `apiVersion` and `kind` name.
-    pub fn of(root: &Node) -> Option<&'static Kind> {
-        let name = root.text_at(&["kind"])?;
-        let group = root.text_at(&["apiVersion"])?.rsplit_once('/').map_or("", |(group, _)| group);
-        ALL.iter().copied().find(|kind| kind.name == name && kind.groups.contains(&group))
-    }
-
-    /// Whether some group has a kind of this name in the table.
-    pub fn is_known(name: &str) -> bool {
-        ALL.iter().any(|kind| kind.name == name)
-    }
-
-    /// What the fields of an object of this kind say about Services.
-    pub fn references(&self, root: &Node) -> Vec<Reference> {
-        (self.references)(root)
-    }
-}
-
-impl PartialEq for Kind {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name && self.groups == other.groups
-    }
-}
+pub use table::*;
+pub use written::Written;

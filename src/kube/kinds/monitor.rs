@@ -2,25 +2,28 @@
 
 use std::sync::Arc;
 
-use super::object::{each, each_written};
-use super::{Namespaces, Port, PortKey, Reference, Selector, Target, Usage, Written};
+use super::reference::{Namespaces, Port, PortKey, Reference, Target, Usage};
+use super::selector::Selector;
+use super::written::{Written, each, each_written};
 use crate::text::yaml::Node;
 
 pub fn endpoints(root: &Node) -> Vec<Reference> {
     let Some(selector) = root.get("spec").and_then(|spec| spec.entry("selector")) else { return Vec::new() };
     let listed: Arc<[Written]> = each_written(root, "spec.namespaceSelector.matchNames").collect();
-    let namespaces = if root.text_at(&["spec", "namespaceSelector", "any"]) == Some("true") {
-        Namespaces::Any
-    } else if listed.is_empty() {
-        Namespaces::Own
-    } else {
-        Namespaces::Listed(listed)
-    };
+    let namespaces =
+        if root.at(&["spec", "namespaceSelector", "any"]).is_some_and(|any| any.to_json() == true) {
+            Namespaces::Any
+        } else if listed.is_empty() {
+            Namespaces::Own
+        } else {
+            Namespaces::Listed(listed)
+        };
     let target = Target::Labelled { selector: Arc::new(Selector::read(selector)), namespaces };
     let reference = |endpoint| Reference {
         target: target.clone(),
         port: port(endpoint),
         protocol: None,
+        needs_listed_port: false,
         usage: Usage::Scrape,
     };
     each(root, "spec.endpoints").into_iter().map(reference).collect()

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Route, Selector, Written};
+use super::selector::Selector;
+use super::written::Written;
 use crate::kube::{IntOrString, PortView, Protocol, Service, ServicePort, ServiceView};
 use crate::text::Span;
 use crate::text::yaml::{Node, Text};
@@ -14,6 +15,8 @@ pub struct Reference {
     pub port: Option<Port>,
     /// The protocol that the port must have, if only one will do.
     pub protocol: Option<Protocol>,
+    /// Even an ExternalName Service must list the port.
+    pub needs_listed_port: bool,
     pub usage: Usage,
 }
 
@@ -42,13 +45,27 @@ impl Namespaces {
     }
 }
 
-#[derive(Clone, Debug)]
+/// What a route does with TLS.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tls {
+    None,
+    Terminated,
+    Passthrough,
+    /// The gateway's listener decides.
+    OfListener,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Usage {
     /// Requests from a gateway or a mesh.
-    Route(Arc<Route>),
+    Route(Tls),
     /// Copies of a route's requests, or its health checks.
     BesideRoute,
     Scrape,
+    /// The name that an ExternalName Service stands for.
+    Alias,
+    /// A name in a certificate.
+    Certificate,
     /// Calls from the API server: a webhook, or an aggregated API.
     ApiServer,
     /// Hand-written addresses for the Service.
@@ -129,7 +146,19 @@ impl PortKey {
 impl Reference {
     /// A Service in the referrer's own namespace.
     pub fn to(name: Written, usage: Usage) -> Self {
-        Self { target: Target::Named { name, namespace: None }, port: None, protocol: None, usage }
+        Self {
+            target: Target::Named { name, namespace: None },
+            port: None,
+            protocol: None,
+            needs_listed_port: false,
+            usage,
+        }
+    }
+
+    /// The Service of the cluster that `host` names, if it names one.
+    pub fn of_alias(host: Written) -> Option<Self> {
+        let [name, namespace, "svc", ..] = Vec::from_iter(host.text.split('.'))[..] else { return None };
+        Some(Self::to(host.part(name), Usage::Alias).in_namespace(Some(host.part(namespace))))
     }
 
     /// The Service in the `name` and `namespace` of a map.
@@ -168,10 +197,11 @@ impl Reference {
         }
     }
 
-    pub fn route(&self) -> Option<&Route> {
-        match &self.usage {
-            Usage::Route(route) => Some(route),
-            _ => None,
+    /// Like [`Reference::port_of`], but one that names no port gets the Service's only one.
+    pub fn port_or_only<'s>(&self, service: &'s Service) -> Option<(usize, &'s ServicePort)> {
+        match (&self.port, service.ports()) {
+            (None, [only]) => Some((0, only)),
+            _ => self.port_of(service),
         }
     }
 
@@ -193,7 +223,7 @@ impl Reference {
             }
             // The name resolves to the pods or to another host, and the client dials those itself.
             (_, Usage::Client { .. }) => service.is_headless() || service.is_external_name(),
-            (_, Usage::Route(route)) if route.needs_listed_port => false,
+            _ if self.needs_listed_port => false,
             (PortKey::Number(_), _) => service.is_external_name(),
             (PortKey::Name(_), _) => false,
         };

@@ -1,6 +1,6 @@
 //! Label selectors: `matchLabels` and `matchExpressions`.
 
-use super::object::{each, each_written};
+use super::written::{each, each_written};
 use crate::kube::StringMap;
 use crate::text::Span;
 use crate::text::yaml::{Entry, Text};

@@ -1,7 +1,7 @@
 //! The fields in which a workload names a Service.
 
-use super::object::each_written;
-use super::{Reference, Usage};
+use super::reference::{Reference, Usage};
+use super::written::each_written;
 use crate::text::yaml::Node;
 
 pub fn governing_service(root: &Node) -> Vec<Reference> {

@@ -27,8 +27,8 @@ struct Miss {
 struct Candidates<'o> {
     /// The Services, and with a true flag the objects that a patch deleted.
     all: Vec<(&'o Object, bool)>,
-    by_name: Lexicon<'o>,
-    by_label_value: Lexicon<'o>,
+    by_name: Lexicon,
+    by_label_value: Lexicon,
 }
 
 impl<'o> Candidates<'o> {

@@ -8,7 +8,7 @@ use crate::ir::Gaps;
 use crate::kube::{Field, FieldProblem, Size, Step, limit_problems};
 use crate::platform::{self, PLATFORM_NEEDED, node_ports};
 use crate::rules::collisions::Claim;
-use crate::rules::object::{Origin, ServiceObject};
+use crate::rules::service::{Definition, ServiceObject};
 use crate::rules::{self, FIELD_DOES_NOT_APPLY, INVALID_LABEL, INVALID_NAME, PORTS_MISSING};
 use crate::spec::lower::{Lowered, lower};
 use crate::spec::{Environment, Member, ReadComponent, Spec};
@@ -106,8 +106,8 @@ impl Passes<'_> {
             Some((per_pod, 0)) => Some(Box::new(per_pod.clone())),
             _ => None,
         };
-        let origin = Origin::Component(origins);
-        self.objects.push(ServiceObject { service, origin, platforms, per_pod });
+        let definition = Definition::Component(origins);
+        self.objects.push(ServiceObject { service, definition, platforms, per_pod });
     }
 
     /// Checks the lowered Services and hands them over. Gives whether they are free of errors and within the

@@ -7,15 +7,17 @@ mod sink;
 
 pub use only::Only;
 pub use plan::{Choice, ENVIRONMENT_ANNOTATION, Plan, plan};
+pub use sink::Keep;
 
 use foldhash::HashSet;
 
-use super::Keep;
+use crate::deploy::build::SpecFacts;
+use crate::deploy::object::{Body, Object};
 use crate::kube::{Cluster, ClusterFlags};
 use crate::parallel;
 use crate::platform::Platform;
 use crate::rules::collisions::Claim;
-use crate::rules::object::Objects;
+
 use crate::spec::{Member, Overrides, Spec};
 use crate::text::yaml::{Entry, LIMIT_EXCEEDED};
 use crate::text::{Catalog, Diagnostic, Span, limits};
@@ -38,7 +40,8 @@ pub struct Settings {
 pub struct Compiled {
     pub environment: Option<String>,
     pub cluster: Cluster,
-    pub objects: Objects,
+    pub objects: Vec<Object>,
+    pub facts: SpecFacts,
     pub text: Vec<String>,
     pub claims: Vec<Vec<Claim>>,
     pub diagnostics: Vec<Diagnostic>,
@@ -66,8 +69,10 @@ pub fn builds(
         known_errors.extend(places);
         builds.push(build);
     }
-    for object in builds.iter_mut().flat_map(|build| &mut build.objects.services) {
-        object.platforms = object.platforms.presuming(presumed, &object.service);
+    for object in builds.iter_mut().flat_map(|build| &mut build.objects) {
+        if let Body::Service(object) = &mut object.body {
+            object.platforms = object.platforms.presuming(presumed, &object.service);
+        }
     }
     builds
 }
@@ -107,13 +112,15 @@ pub fn environment(
         // Which components got their turn is down to chance, so nothing else is reported.
         return Compiled { diagnostics: vec![over_budget(spec, environment.span)], ..compiled };
     }
-    compiled.objects.gateways.extend(environment.gateways().cloned());
-    compiled
-        .objects
-        .services
-        .reserve_exact(batches.iter().map(|(_, sink)| sink.objects.services.len()).sum());
+    compiled.facts = SpecFacts {
+        gateways: environment.gateways().cloned().collect(),
+        included: spec.included.iter().cloned().collect(),
+        platform: environment.platforms.balancer.map(|platform| platform.name),
+        version: environment.stated_cluster.version,
+    };
+    compiled.objects.reserve_exact(batches.iter().map(|(_, sink)| sink.objects.len()).sum());
     for (batch, sink) in batches {
-        compiled.objects.append(sink.objects);
+        compiled.objects.extend(sink.objects);
         compiled.text.extend(sink.full_pieces);
         compiled.text.push(sink.text);
         compiled.claims.push(batch.claims);

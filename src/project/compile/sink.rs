@@ -1,10 +1,9 @@
 //! Where the finished Services of one batch go, each with its companions.
 
-use crate::kube::ServiceView;
-use crate::project::Keep;
+use crate::deploy::object::{Object, Origin};
 use crate::project::output::writer::{Json, Yaml};
 use crate::project::output::{companions, json, stream, tree_traps};
-use crate::rules::object::{Objects, ServiceObject};
+use crate::rules::service::ServiceObject;
 use crate::text::Diagnostic;
 
 /// A Service with a few labels and ports, as YAML.
@@ -13,9 +12,21 @@ const USUAL_BYTES: usize = 400;
 /// Text is set aside in pieces of this size, since a string that grows by doubling can take twice its length.
 const PIECE_BYTES: usize = 256 * 1024;
 
+/// What is kept of each Service that a spec gives. Keeping only text lets the Service be freed at once.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Keep {
+    Objects,
+    /// The Services without their definitions, once it is checked that kustomize will take them.
+    ForTree,
+    Nothing,
+    Yaml,
+    /// Items of a JSON `List`.
+    Json,
+}
+
 pub struct Sink {
     keep: Keep,
-    pub objects: Objects,
+    pub objects: Vec<Object>,
     pub full_pieces: Vec<String>,
     /// What follows `full_pieces`.
     pub text: String,
@@ -28,7 +39,7 @@ impl Sink {
         let bytes = if keep == Keep::Yaml { services * USUAL_BYTES } else { 0 };
         Self {
             keep,
-            objects: Objects::default(),
+            objects: Vec::new(),
             full_pieces: Vec::new(),
             text: String::with_capacity(bytes),
             diagnostics: Vec::new(),
@@ -38,11 +49,7 @@ impl Sink {
     /// Takes the Services out of `objects`.
     pub fn put(&mut self, objects: &mut Vec<ServiceObject>) {
         match self.keep {
-            Keep::Objects | Keep::ObjectsIfRelated => {
-                objects.iter().for_each(|object| self.keep_companions(object));
-                self.objects.services.append(objects);
-            }
-            Keep::ForTree => objects.drain(..).for_each(|object| self.keep_for_tree(object)),
+            Keep::Objects | Keep::ForTree => objects.drain(..).for_each(|object| self.keep(object)),
             Keep::Nothing => {}
             Keep::Yaml | Keep::Json => objects.iter().for_each(|object| self.write(object)),
         }
@@ -63,19 +70,14 @@ impl Sink {
         }
     }
 
-    fn keep_for_tree(&mut self, object: ServiceObject) {
-        self.diagnostics.extend(tree_traps::in_annotations(&object));
-        self.diagnostics.extend(tree_traps::in_route_annotations(&object));
-        self.keep_companions(&object);
-        self.objects.services.push(object.without_origin());
-    }
-
-    fn keep_companions(&mut self, object: &ServiceObject) {
-        let Some(own) = object.companions() else { return };
-        self.objects.others.extend(companions::objects(object));
-        for route in &own.routes {
-            let key = (route.kind_name(), object.service.namespace().into(), route.name.value.clone());
-            self.objects.route_gateways.insert(key, route.gateway.clone());
+    fn keep(&mut self, mut object: ServiceObject) {
+        let companions = companions::objects(&object);
+        if self.keep == Keep::ForTree {
+            self.diagnostics.extend(tree_traps::in_annotations(&object));
+            self.diagnostics.extend(tree_traps::in_route_annotations(&object));
+            object = object.without_definition();
         }
+        self.objects.push(Object::of_service(object, Origin::default()));
+        self.objects.extend(companions);
     }
 }

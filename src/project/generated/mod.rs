@@ -12,7 +12,8 @@ pub use changes::{Change, Changes};
 use stamp::Stamp;
 
 use super::output::{Format, tree, tree_traps};
-use super::{Build, Choice, Error, Keep, Paths, Project, Purpose, Request, Run, clusters};
+use super::{Build, Choice, Error, Keep, Project, Run};
+use crate::deploy::clusters;
 use crate::text::files::{FileKind, Files, STDIN};
 use crate::text::{Diagnostic, quoted};
 
@@ -53,14 +54,7 @@ impl Run<'_> {
     /// The specs at `paths` as one cluster, in the run's environment.
     pub fn render(&self, paths: &[PathBuf], keep: Keep) -> Result<Project, Error> {
         let choice = Choice::One(self.options.environment.as_deref());
-        self.project(Request {
-            paths,
-            reading: Paths::Everything,
-            purpose: Purpose::Render,
-            choice,
-            keep,
-            together: true,
-        })
+        self.compile_specs(paths, choice, keep)
     }
 
     pub fn generate(&self, specs: &[PathBuf], destination: &Destination) -> Result<Generated, Error> {
@@ -82,15 +76,7 @@ impl Run<'_> {
                     .environment
                     .as_deref()
                     .map_or(Choice::All(None), |name| Choice::One(Some(name)));
-                let request = Request {
-                    paths: specs,
-                    reading: Paths::Everything,
-                    purpose: Purpose::Render,
-                    choice,
-                    keep: Keep::ForTree,
-                    together: true,
-                };
-                let mut project = self.project(request)?;
+                let mut project = self.compile_specs(specs, choice, Keep::ForTree)?;
                 let files = tree_files(&mut project, stamp.env.is_none());
                 let stamped = files.into_iter().map(|(path, body)| {
                     (root.join(&path), checksum::stamped(&stamp.in_tree(&path), &folder.join(&path), &body))
@@ -142,7 +128,7 @@ fn recorded_path(files: &dyn Files, path: &Path, anchor: &Path) -> String {
 
 /// With `all_environments`, a base and overlays if there are any. What stands in the way is left in the project.
 fn tree_files(project: &mut Project, all_environments: bool) -> tree::Files {
-    let Ok(clusters) = clusters::by_environment(&Vec::from_iter(&project.builds)) else {
+    let Ok(clusters) = clusters::by_label(&Vec::from_iter(&project.builds)) else {
         return tree::Files::new();
     };
     for cluster in &clusters {
@@ -152,22 +138,21 @@ fn tree_files(project: &mut Project, all_environments: bool) -> tree::Files {
     fn items<'b>(builds: &[&'b Build]) -> Vec<tree::Item<'b>> {
         let of_build = |build: &&'b Build| {
             let services = build.services().map(|object| tree::Item::Service(&object.service));
-            services.chain(build.objects.others.iter().map(tree::Item::companion))
+            services.chain(build.manifests().map(tree::Item::companion))
         };
         builds.iter().flat_map(of_build).collect()
     }
-    if !all_environments || clusters[0].environment.is_none() {
+    if !all_environments || clusters[0].label.is_none() {
         return tree::flat(&items(&clusters[0].builds));
     }
-    let names = clusters.iter().filter_map(|cluster| cluster.environment);
+    let names = clusters.iter().filter_map(|cluster| cluster.label);
     let refusals = unusable_folder_names(names, project);
     if project.has_errors() || !refusals.is_empty() {
         project.diagnostics.extend(refusals);
         return tree::Files::new();
     }
-    let overlays = clusters
-        .iter()
-        .map(|cluster| (cluster.environment.unwrap_or_default().to_owned(), items(&cluster.builds)));
+    let overlays =
+        clusters.iter().map(|cluster| (cluster.label.unwrap_or_default().to_owned(), items(&cluster.builds)));
     tree::with_overlays(&Vec::from_iter(overlays))
 }
 

@@ -14,7 +14,7 @@ use crate::parallel;
 use crate::project::output::Format;
 use crate::project::scan::Scan;
 use crate::project::surroundings::Surroundings;
-use crate::project::{Build, Choice, Keep, Options, Paths, Purpose, Request, Run};
+use crate::project::{Build, Choice, Keep, Options, Run};
 use crate::text::files::{STDIN, normalized};
 use crate::text::remedy::Regeneration;
 use crate::text::{Action, Diagnostic, Help, Problem, Remedy, Source, declare_rules};
@@ -288,15 +288,7 @@ impl Run<'_> {
             return Vec::new();
         };
         let choice = Choice::All(stamp.env.as_deref());
-        let request = Request {
-            paths: &specs,
-            reading: Paths::Everything,
-            purpose: Purpose::Render,
-            choice,
-            keep: Keep::Objects,
-            together: true,
-        };
-        run.project(request).map(|project| project.builds).unwrap_or_default()
+        run.compile_specs(&specs, choice, Keep::Objects).map(|project| project.builds).unwrap_or_default()
     }
 
     /// The files that there should be, and the differences. The spec's own diagnostics are left out: they would

@@ -4,7 +4,7 @@ mod judge;
 pub mod sniff;
 mod unfinished;
 
-pub use judge::{FormerIdentity, History, Judging, judge};
+pub use judge::{Judging, judge, judge_with};
 pub use unfinished::skip_reason;
 
 use crate::kube::decode::API_VERSION_OR_KIND;

@@ -87,11 +87,6 @@ pub fn mentions_checked_kind(text: &str) -> bool {
     mentions(text, |kind| Kind::is_known(kind) || crate::kube::schema::describes(kind))
 }
 
-/// Whether it may hold values for a chart, which can make any Service.
-pub fn mentions_helm_release(text: &str) -> bool {
-    values_of(text, &KIND).any(|(kind, _)| matches!(kind, "HelmRelease" | "HelmChart" | "HelmChartConfig"))
-}
-
 pub fn has_components(text: &str) -> bool {
     values_of(text, &COMPONENTS).next().is_some()
 }

@@ -8,14 +8,15 @@ use std::net::IpAddr;
 use compact_str::format_compact;
 
 use super::writer::{Nodes, Scalar, Slot, Writer};
+use crate::deploy::object::{Object, Origin};
 use crate::ir::{
     Certificate, Companions, Component, Gateway, GatewayKind, IngressTls, Monitor, MonitoredPort, Pairs,
     Route, RouteObject, Spanned, Stated,
 };
 use crate::kube::address::Family;
-use crate::kube::kinds::{Kind, Object};
+use crate::kube::kinds::Kind;
 use crate::kube::{IntOrString, PortView, Service, ServiceView, text};
-use crate::rules::object::ServiceObject;
+use crate::rules::service::ServiceObject;
 use crate::text::Span;
 use crate::text::yaml::Text;
 
@@ -33,10 +34,19 @@ pub fn write(out: &mut impl Writer, object: &ServiceObject) {
 }
 
 /// The companions of a Service as trees, with each value at the place in the spec that gave it.
-pub fn objects(object: &ServiceObject) -> impl Iterator<Item = Object> + use<> {
+pub fn objects(object: &ServiceObject) -> Vec<Object> {
     let mut nodes = Nodes::default();
     write(&mut nodes, object);
-    nodes.roots.into_iter().filter_map(|root| Some(Object::new(Kind::of(&root)?, root)))
+    let read = |root| {
+        let origin = Origin { ignored: object.ignored().cloned(), ..Origin::default() };
+        Some(Object::read(Kind::of(&root)?, root, origin))
+    };
+    let mut objects = Vec::from_iter(nodes.roots.into_iter().filter_map(read));
+    let routes = objects.iter_mut().filter(|one| one.route().is_some());
+    for (route, stated) in routes.zip(object.companions().into_iter().flat_map(|all| &all.routes)) {
+        route.origin.gateway = Some(stated.gateway.clone());
+    }
+    objects
 }
 
 #[inline(never)]

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use serde_json::Value;
 
 use super::stream;
-use crate::kube::kinds::{self, Kind, Object};
+use crate::kube::kinds::{self, Kind, Manifest};
 use crate::kube::{self, Service, ServiceView, names};
 use crate::text::yaml::emit;
 
@@ -24,7 +24,7 @@ pub enum Item<'s> {
 }
 
 impl Item<'_> {
-    pub fn companion(object: &Object) -> Self {
+    pub fn companion(object: &Manifest) -> Self {
         Self::Companion(object.kind, Box::new(object.root.to_json()))
     }
 

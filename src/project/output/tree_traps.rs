@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use crate::kube::{Field, ServiceView};
 use crate::rules::collisions::Claim;
-use crate::rules::object::ServiceObject;
+use crate::rules::service::ServiceObject;
 use crate::text::yaml::scalar::{self, Reading};
 use crate::text::{Diagnostic, Problem, declare_rules, quoted};
 

@@ -1,46 +1,74 @@
-//! Services that come into a kustomization from a spec: through `generators`, or through generated files.
+//! Objects that come into a kustomization from a spec: through `generators`, or through generated files.
 //!
-//! They are judged in the build like any other. A diagnostic on one is then moved from the generated file to the
-//! spec, and its component's `ignore` holds.
+//! They are judged in the build like any other, and keep their origin: the lines of the spec, their component's
+//! `ignore`, and their gateway.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::{HashMap, HashSet};
 use serde_json::Value as Json;
 
+use crate::deploy::object::{Object, Origin};
 use crate::ir::Gateway;
-use crate::kube::kinds::Object;
-use crate::kube::{self, Field, ServiceView};
+use crate::kube::kinds::Kind;
+use crate::kube::{self, Field};
 use crate::kustomize::{self, Compiled};
 use crate::project::compile::{self, Settings};
-use crate::project::generated::stamp::{self, Stamp};
+use crate::project::generated::stamp::Stamp;
 use crate::project::includes::Includes;
-use crate::project::{Build, Keep, Run};
-use crate::rules::object::{Objects, ServiceObject};
+use crate::project::output::tree::OVERLAYS;
+use crate::project::surroundings::Surroundings;
+use crate::project::{Keep, Run};
+use crate::rules::service::ServiceObject;
 use crate::spec::Spec;
-use crate::text::yaml::{self, Dialect, Entry, Node, Value};
-use crate::text::{Diagnostic, Span};
+use crate::text::yaml::{self, Dialect, Entry, Node, Text, Value};
+use crate::text::{Sources, Span};
+
+/// The objects of some specs by kind and name, each with its environment.
+#[derive(Default)]
+struct SpecObjects(HashMap<(&'static str, Text), Vec<(Option<String>, Object)>>);
+
+impl SpecObjects {
+    fn add(&mut self, environment: Option<&str>, objects: Vec<Object>) {
+        for object in objects {
+            let namesakes = self.0.entry((object.key.kind.name, object.key.name.clone())).or_default();
+            namesakes.push((environment.map(str::to_owned), object));
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct FromSpecs {
-    /// The Services of generators, by where their components start.
-    generated: Mutex<HashMap<Span, ServiceObject>>,
-    /// The gateways of their routes. `None` where routes that are written in one place differ in reach.
-    gateways: Mutex<HashMap<[Span; 2], Option<Arc<Gateway>>>>,
+    of_generators: Mutex<SpecObjects>,
+    /// By the folder that the stamp's paths start from.
+    of_stamps: Mutex<HashMap<(PathBuf, Stamp), Arc<SpecObjects>>>,
     /// The files that generators include, by absolute path.
     included: Mutex<HashSet<PathBuf>>,
 }
 
+/// The specs behind the objects of one build.
+pub struct Behind<'f> {
+    of_generators: &'f Mutex<SpecObjects>,
+    /// By the whole span of each generated file that it lists.
+    of_files: HashMap<Span, Arc<SpecObjects>>,
+    /// The environment of the generated overlay that it lists.
+    environment: Option<String>,
+}
+
+fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl FromSpecs {
     pub fn included_files(&self) -> HashSet<PathBuf> {
-        self.included.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        locked(&self.included).clone()
     }
 
     /// Compiles the `kind: ServiceSet` at `root` in the file `path`.
     pub fn compile(&self, run: &Run, settings: &Settings, path: &Path, root: &Node) -> Compiled {
         let spec = Includes::new(run).complete(path, vec![generator_spec(run, root)]).remove(0);
-        self.included.lock().unwrap_or_else(PoisonError::into_inner).extend(spec.included.iter().cloned());
+        locked(&self.included).extend(spec.included.iter().cloned());
         let mut diagnostics = spec.diagnostics.clone();
         let entry = match spec.covered(spec.annotation(compile::ENVIRONMENT_ANNOTATION)) {
             _ if !spec.is_readable => return Compiled { objects: Vec::new(), diagnostics },
@@ -65,86 +93,127 @@ impl FromSpecs {
             &run.config.at(run.files, path).cluster,
         );
         diagnostics.extend(compiled.diagnostics);
-        self.note_gateways(&compiled.objects);
-        let Objects { services, others, .. } = compiled.objects;
-        let placed_services =
-            services.iter().map(|object| placed(&kube::to_json(&object.service), Field::default(), object));
-        let objects = placed_services.chain(others.into_iter().map(|object| object.root)).collect();
-        let by_start = services.into_iter().map(|object| (object.start(), object));
-        self.generated.lock().unwrap_or_else(PoisonError::into_inner).extend(by_start);
+        let objects = compiled.objects.iter().filter_map(tree_of).collect();
+        locked(&self.of_generators).add(None, compiled.objects);
         Compiled { objects, diagnostics }
     }
 
-    fn note_gateways(&self, objects: &Objects) {
-        let mut gateways = self.gateways.lock().unwrap_or_else(PoisonError::into_inner);
-        for route in &objects.others {
-            if let (Some(places), Some(gateway)) = (route_places(route), objects.gateway_of(route)) {
-                let noted = gateways.entry(places).or_insert_with(|| Some(Arc::clone(gateway)));
-                let reach = |gateway: &Gateway| gateway.reach.as_ref().map(|reach| reach.value);
-                noted.take_if(|noted| reach(noted) != reach(gateway));
-            }
-        }
-    }
-
-    /// Tells each kustomization the gateways of the routes that its generators gave.
-    pub fn add_gateways(&self, builds: &mut [Build]) {
-        let gateways = self.gateways.lock().unwrap_or_else(PoisonError::into_inner);
-        if gateways.is_empty() {
-            return;
-        }
-        for Build { objects, .. } in builds {
-            for route in &objects.others {
-                if let Some(Some(gateway)) = route_places(route).and_then(|places| gateways.get(&places))
-                    && still_goes_through(route, gateway)
-                {
-                    let key = (route.kind.name, route.namespace().into(), route.name().into());
-                    objects.route_gateways.insert(key, Arc::clone(gateway));
-                }
-            }
-        }
-    }
-
-    /// `root` is the repository, beyond which a generated file's comment is not followed.
-    pub fn relocate(
+    /// Compiles the specs of the generated files among a build's `inputs`, if they lie in the `repository`.
+    pub fn behind(
         &self,
         run: &Run,
-        root: &Path,
-        builds: &[Build],
-        diagnostics: Vec<Diagnostic>,
-    ) -> Vec<Diagnostic> {
-        let generated = self.generated.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut trees = Trees::of(run, root, builds);
-        let relocate = |mut diagnostic: Diagnostic| {
-            let context = diagnostic.context();
-            let (Some(start), Some(build)) = (context.object_span, context.builds.first()) else {
-                return diagnostic;
+        repository: Option<&Surroundings>,
+        inputs: &[kustomize::Input],
+    ) -> Behind<'_> {
+        let mut behind =
+            Behind { of_generators: &self.of_generators, of_files: HashMap::default(), environment: None };
+        for input in inputs {
+            let (Some(repository), Some(Ok(stamp))) = (repository, Stamp::of(&input.source.text)) else {
+                continue;
             };
-            if !build.is_kustomization {
-                return diagnostic;
-            }
-            let Some(object) = generated.get(&start).or_else(|| trees.service_at(&build.location, start))
-            else {
-                return diagnostic;
+            let path = run.files.absolute(&input.path);
+            let anchor = stamp.anchor(&path).to_owned();
+            let overlay =
+                path.strip_prefix(anchor.join(OVERLAYS)).ok().and_then(|below| below.iter().next()?.to_str());
+            behind.environment = behind.environment.or(overlay.map(str::to_owned));
+            let compile = |(anchor, stamp): &(PathBuf, Stamp)| {
+                let mut objects = SpecObjects::default();
+                for build in run.builds_behind(stamp, anchor, repository.root()) {
+                    objects.add(build.name.environment.as_deref(), build.objects);
+                }
+                Arc::new(objects)
             };
-            let service = context.service.clone();
-            if let Some(field) = &context.field
-                && run.sources.of(diagnostic.span).text.starts_with(stamp::MARK)
-            {
-                diagnostic.span = object.locate(field);
-            }
-            // The build may have renamed it.
-            object.report(diagnostic).about(service.unwrap_or_default())
-        };
-        diagnostics.into_iter().map(relocate).collect()
+            let key = (anchor, Stamp { tree_depth: None, overlay: None, ..stamp });
+            let objects = Arc::clone(locked(&self.of_stamps).entry(key).or_insert_with_key(compile));
+            behind.of_files.insert(input.source.whole(), objects);
+        }
+        behind
     }
 }
 
-/// Where a route and the name of its gateway are written. A kustomization keeps both places when it renames the
-/// route, and changes the second when it sends the route elsewhere.
-fn route_places(route: &Object) -> Option<[Span; 2]> {
-    let names = [route.each("spec.ingressClassName"), route.each("spec.parentRefs.name")].concat();
-    let [name] = names.as_slice() else { return None };
-    Some([route.root.get("kind")?.span, name.span])
+impl Behind<'_> {
+    /// The object's tree, with what it has from a generated file placed in the spec, and its origin there.
+    pub fn origin_of(&self, sources: &Sources, object: &kustomize::Object) -> (Node, Origin) {
+        let (root, first) = (&object.root, object.former.first().unwrap_or(&object.identity));
+        let Some(kind) = Kind::of(root) else { return (root.clone(), Origin::default()) };
+        let key = (kind.name, first.name.clone());
+        let specs_at = |span: Span| self.of_files.get(&sources.of(span).whole());
+        if let Some(specs) = (!self.of_files.is_empty()).then(|| specs_at(root.span)).flatten() {
+            let fit = |(environment, own): &&(Option<String>, Object)| {
+                (*environment == self.environment, own.namespace() == first.namespace)
+            };
+            let Some((_, own)) =
+                specs.0.get(&key).and_then(|namesakes| namesakes.iter().rev().max_by_key(fit))
+            else {
+                return (root.clone(), Origin::default());
+            };
+            let generated_text =
+                |span: Span| specs_at(span).map(|_| Text::from(sources.of(span).slice(span)));
+            return (
+                placed_like(root, tree_of(own).as_ref(), &generated_text),
+                inherited(kind, root, &[own]),
+            );
+        }
+        let generators = locked(self.of_generators);
+        let namesakes = generators.0.get(&key).into_iter().flatten().map(|(_, own)| own);
+        (
+            root.clone(),
+            inherited(kind, root, &Vec::from_iter(namesakes.filter(|own| own.origin.start == root.span))),
+        )
+    }
+}
+
+/// `candidates` are what the object at `root` may have been made from. It keeps their gateway only if they agree on
+/// its reach, and no patch has sent the route elsewhere.
+fn inherited(kind: &Kind, root: &Node, candidates: &[&Object]) -> Origin {
+    let Some(first) = candidates.first() else { return Origin::default() };
+    let reach = |own: &Object| Some(own.origin.gateway.as_ref()?.reach.as_ref()?.value);
+    let is_kept = |gateway: &Arc<Gateway>| {
+        let parents = kind.read(root, &mut Vec::new()).map(|route| route.parents).unwrap_or_default();
+        parents.iter().all(|parent| parent.via == gateway.via())
+            && candidates.iter().all(|own| reach(own) == reach(first))
+    };
+    Origin {
+        ignored: first.origin.ignored.clone(),
+        gateway: first.origin.gateway.clone().filter(is_kept),
+        ..Origin::default()
+    }
+}
+
+/// An object of a spec, with each value at the place that gave it.
+fn tree_of(object: &Object) -> Option<Node> {
+    let of_service = |own: &ServiceObject| placed(&kube::to_json(&own.service), Field::default(), own);
+    object.service().map(of_service).or_else(|| Some(object.manifest()?.root.clone()))
+}
+
+/// `node`, with each part that lies in a generated file moved to its place in the spec's `own` tree. In a stale file a
+/// value may differ from the spec's, and then it stays.
+fn placed_like(node: &Node, own: Option<&Node>, generated_text: &impl Fn(Span) -> Option<Text>) -> Node {
+    let Some(own) = own else { return node.clone() };
+    let is_from_spec = |written: Text| {
+        own.text().is_none_or(|text| node.text() == Some(text) || written.trim_matches(['"', '\'']) == text)
+    };
+    let value = match &node.value {
+        Value::List(items) => {
+            let item = |(index, item)| placed_like(item, own.items().get(index), generated_text);
+            Value::List(items.iter().enumerate().map(item).collect())
+        }
+        Value::Map(entries) => {
+            let entry = |entry: &Entry| {
+                let own = own.entry(&entry.key);
+                let key_span =
+                    own.filter(|_| generated_text(entry.key_span).is_some()).unwrap_or(entry).key_span;
+                Entry {
+                    key_span,
+                    value: placed_like(&entry.value, own.map(|own| &own.value), generated_text),
+                    ..entry.clone()
+                }
+            };
+            Value::Map(entries.iter().map(entry).collect())
+        }
+        scalar => scalar.clone(),
+    };
+    Node::new(if generated_text(node.span).is_some_and(is_from_spec) { own.span } else { node.span }, value)
 }
 
 /// kustomize keeps only the merged tree, so the text is parsed again for what `<<` replaced.
@@ -158,13 +227,6 @@ fn generator_spec(run: &Run, root: &Node) -> Spec {
         replaced.extend(own.flat_map(|document| document.replaced));
     }
     Spec::new(root.clone(), Vec::new()).with_replaced(&replaced)
-}
-
-/// Whether no patch has given the route another namespace or listener of the gateway.
-fn still_goes_through(route: &Object, gateway: &Gateway) -> bool {
-    let mut ways =
-        route.references.iter().filter_map(|reference| reference.route()).flat_map(|route| route.via.iter());
-    ways.all(|via| *via == gateway.via())
 }
 
 /// `json`, which is the Service's `field`, with each value at the place in the spec that gave it.
@@ -182,61 +244,5 @@ fn placed(json: &Json, field: Field, object: &ServiceObject) -> Node {
             Node::new(span, Value::Map(map.iter().map(entry).collect()))
         }
         scalar => Node::from_json(scalar, span),
-    }
-}
-
-/// The Services of each name, each with its environment.
-type ByName = HashMap<String, Vec<(Option<String>, ServiceObject)>>;
-
-/// The specs behind generated files. One is compiled only if a diagnostic is about one of its Services.
-struct Trees<'a> {
-    run: &'a Run<'a>,
-    root: &'a Path,
-    builds: HashMap<&'a Path, &'a Build>,
-    /// By the build's folder, and then by where the Service starts in its generated file.
-    listed: HashMap<PathBuf, HashMap<Span, Arc<kustomize::Object>>>,
-    /// By the folder that the stamp's paths start from.
-    compiled: HashMap<(PathBuf, Stamp), ByName>,
-}
-
-impl<'a> Trees<'a> {
-    fn of(run: &'a Run, root: &'a Path, builds: &'a [Build]) -> Self {
-        let builds =
-            builds.iter().filter(|build| build.evaluation.is_some()).map(|build| (build.path(), build));
-        Self { run, root, builds: builds.collect(), listed: HashMap::default(), compiled: HashMap::default() }
-    }
-
-    fn service_at(&mut self, folder: &Path, start: Span) -> Option<&ServiceObject> {
-        let run = self.run;
-        let stamp = Stamp::of(&run.sources.of(start).text)?.ok()?;
-        let evaluation = self.builds.get(folder)?.evaluation.as_deref()?;
-        let by_start =
-            || evaluation.services.iter().map(|object| (object.root.span, Arc::clone(object))).collect();
-        let object = self.listed.entry(folder.to_owned()).or_insert_with(by_start).get(&start)?;
-        let anchor = stamp.anchor(&run.files.absolute(&object.file)).to_owned();
-        let overlays = anchor.join(crate::project::output::tree::OVERLAYS);
-        let overlay_of = |path: &Path| {
-            Some(run.files.absolute(path).strip_prefix(&overlays).ok()?.iter().next()?.to_str()?.to_owned())
-        };
-        let overlay = evaluation.inputs.iter().find_map(|input| overlay_of(&input.path));
-
-        let key = (anchor, Stamp { tree_depth: None, ..stamp });
-        let services = self.compiled.entry(key).or_insert_with_key(|(anchor, stamp)| {
-            let mut by_name: HashMap<String, Vec<_>> = HashMap::default();
-            for build in run.builds_behind(stamp, anchor, self.root) {
-                for object in build.objects.services {
-                    by_name
-                        .entry(object.service.name().into())
-                        .or_default()
-                        .push((build.name.environment.clone(), object));
-                }
-            }
-            by_name
-        });
-        let first = object.former.first().unwrap_or(&object.identity);
-        let fit = |(environment, own): &&(Option<String>, ServiceObject)| {
-            (*environment == overlay, own.service.namespace() == first.namespace)
-        };
-        services.get(first.name.as_str())?.iter().rev().max_by_key(fit).map(|(_, object)| object)
     }
 }

@@ -4,41 +4,42 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{File, Scan};
+use crate::kube::Cluster;
 use crate::parallel;
-use crate::project::compile::{self, Settings};
+use crate::project::compile::{self, Choice, Keep, Settings};
 use crate::project::inventory::{Inventory, Skipped};
-use crate::project::{Build, BuildKind, Purpose, Request, Run};
+use crate::project::{Build, BuildKind, Run};
 use crate::rules::collisions::Claim;
 use crate::text::Diagnostic;
 use crate::text::diagnostic::BuildName;
 use crate::text::files::STDIN;
+
+/// How the specs are compiled.
+#[derive(Clone, Copy)]
+pub struct Compiling<'a> {
+    pub choice: Choice<'a>,
+    pub keep: Keep,
+    /// All specs give one output, so they must have the same environments. Otherwise each file stands alone.
+    pub is_one_stream: bool,
+    pub settings: &'a Settings,
+}
 
 impl Scan {
     /// In the order of the files: each spec in each of its environments, and then the file's manifests.
     pub fn into_builds(
         self,
         run: &Run,
-        request: Request,
-        settings: &Settings,
+        compiling: Compiling,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> (Vec<Build>, Inventory) {
-        let Scan { mut files, mut inventory, .. } = self;
-        if request.purpose == Purpose::Import {
-            files.iter_mut().for_each(|file| file.specs.clear());
-        }
-        // `render` prints one environment of all its specs, and elsewhere each file stands alone.
-        let plans = compile::plan(
-            &files,
-            request.choice,
-            request.purpose == Purpose::Render,
-            &mut inventory,
-            diagnostics,
-        );
+        let (Scan { files, mut inventory, .. }, Compiling { choice, keep, is_one_stream, settings }) =
+            (self, compiling);
+        let plans = compile::plan(&files, choice, is_one_stream, &mut inventory, diagnostics);
         let compiled = parallel::map(&plans, |plan| {
             let path = &files[plan.file].path;
             compile::builds(
                 plan,
-                request.keep,
+                keep,
                 settings,
                 &run.config.at(run.files, path).cluster,
                 run.platform_at(path),
@@ -51,25 +52,12 @@ impl Scan {
             file.count(&mut inventory);
             while let Some((_, environments)) = compiled.next_if(|(of, _)| *of == index) {
                 builds.extend(environments.into_iter().map(|compiled| Build {
-                    name: Arc::new(BuildName {
-                        path: if file.path == Path::new(STDIN) {
-                            file.source.name.clone()
-                        } else {
-                            file.path.display().to_string()
-                        },
-                        environment: compiled.environment,
-                        location: file.path.clone(),
-                        is_kustomization: false,
-                    }),
-                    kind: BuildKind::Spec,
-                    cluster: compiled.cluster,
-                    is_complete: true,
-                    site: file.site.clone(),
                     objects: compiled.objects,
                     text: compiled.text,
                     claims: compiled.claims,
-                    evaluation: None,
+                    spec: compiled.facts,
                     diagnostics: compiled.diagnostics,
+                    ..file.build(run, BuildKind::Spec, compiled.environment, compiled.cluster)
                 }));
             }
             let has_specs = !file.specs.is_empty();
@@ -86,7 +74,7 @@ impl Scan {
 
 impl File {
     fn count(&self, inventory: &mut Inventory) {
-        inventory.checked_files += usize::from(!self.specs.is_empty() || !self.objects.services.is_empty());
+        inventory.checked_files += usize::from(!self.specs.is_empty() || self.services().next().is_some());
         if !self.specs.is_empty() {
             inventory.spec_files.push(self.path.clone());
         }
@@ -98,29 +86,23 @@ impl File {
         }
     }
 
-    fn into_loose_build(self, run: &Run) -> Build {
-        let cluster = run.cluster_at(&self.path);
-        let name = match self.path.parent() {
+    /// A spec's build is named after its file, and that of loose manifests after their folder.
+    fn build(&self, run: &Run, kind: BuildKind, environment: Option<String>, cluster: Cluster) -> Build {
+        let path = match self.path.parent() {
             _ if self.path == Path::new(STDIN) => self.source.name.clone(),
+            _ if kind == BuildKind::Spec => self.path.display().to_string(),
             Some(folder) if !folder.as_os_str().is_empty() => folder.display().to_string(),
             _ => ".".into(),
         };
-        Build {
-            name: Arc::new(BuildName {
-                path: name,
-                environment: None,
-                location: self.path.clone(),
-                is_kustomization: false,
-            }),
-            kind: BuildKind::Loose,
-            cluster,
-            is_complete: true,
-            site: self.site,
-            text: Vec::new(),
-            claims: vec![parallel::each(&self.objects.services, Claim::of)],
-            objects: self.objects,
-            evaluation: None,
-            diagnostics: self.diagnostics,
-        }
+        let name = BuildName { path, environment, location: self.path.clone(), is_kustomization: false };
+        let mut folder = run.files.absolute(&self.path);
+        folder.pop();
+        Build { is_named: self.is_named, ..Build::new(name, kind, cluster, folder) }
+    }
+
+    fn into_loose_build(self, run: &Run) -> Build {
+        let empty = self.build(run, BuildKind::Loose, None, run.cluster_at(&self.path));
+        let claims = parallel::each(&Vec::from_iter(self.services()), |object| Claim::of(object));
+        Build { claims: vec![claims], objects: self.objects, diagnostics: self.diagnostics, ..empty }
     }
 }

@@ -10,13 +10,14 @@ use super::discover::{Arrival, Input};
 use super::generated::stamp::{self, Stamp};
 use super::inventory::{Inventory, Skipped};
 use super::manifest::SkipReason;
-use super::{Error, Purpose, Run};
+use super::{Error, Run};
+use crate::deploy::object::Object;
 use crate::parallel;
-use crate::rules::object::Objects;
-use crate::rules::pods::Site;
+use crate::rules::service::ServiceObject;
 use crate::spec::Spec;
-use crate::text::files::{Files, normalized};
+use crate::text::files::{FileText, Files, normalized};
 use crate::text::{Diagnostic, Source};
+pub use builds::Compiling;
 pub(crate) use scanner::RULES;
 use scanner::{Scanned, Scanner};
 
@@ -25,10 +26,10 @@ pub struct File {
     pub path: PathBuf,
     pub source: Arc<Source>,
     pub specs: Vec<Spec>,
-    pub objects: Objects,
+    pub objects: Vec<Object>,
     pub diagnostics: Vec<Diagnostic>,
     pub skip_reason: Option<SkipReason>,
-    site: Site,
+
     pub is_named: bool,
     pub is_neighbour: bool,
     /// Deployed as written, so a placeholder in it is an error.
@@ -43,10 +44,10 @@ impl File {
         Self {
             path: input.path.clone(),
             specs: Vec::new(),
-            objects: Objects::default(),
+            objects: Vec::new(),
             diagnostics: Vec::new(),
             skip_reason: None,
-            site: Site::default(),
+
             is_named: input.is_named(),
             is_neighbour: input.arrival == Arrival::Neighbour,
             is_final: false,
@@ -54,6 +55,15 @@ impl File {
             is_generated: source.text.starts_with(stamp::MARK) && !input.is_stdin(),
             source,
         }
+    }
+
+    pub fn services(&self) -> impl Iterator<Item = &ServiceObject> {
+        self.objects.iter().filter_map(Object::service)
+    }
+
+    /// A fragment is meant to be included, and is no spec by itself.
+    fn drop_fragments(&mut self) {
+        self.specs.retain(|spec| !spec.is_fragment);
     }
 
     /// Leaves its objects to something else: the spec that generated it, or the kustomization that it patches.
@@ -72,12 +82,35 @@ pub struct Scan {
 }
 
 impl Run<'_> {
-    pub(super) fn scan(&self, inputs: &[Input], purpose: Purpose) -> Result<Scan, Error> {
-        let scanner = Scanner::new(self, purpose);
-        let scanned: Vec<Scanned> =
-            parallel::map(inputs, |input| scanner.scan(input)).into_iter().collect::<Result<_, _>>()?;
+    /// See [`Request::are_drafts`](super::Request::are_drafts).
+    pub(super) fn scan(&self, inputs: &[Input], are_drafts: bool) -> Result<Scan, Error> {
+        let scanner = Scanner::new(self);
+        let mut scan = self.scan_with(inputs, |input, text| scanner.scan(input, text, are_drafts))?;
+        scan.files.iter_mut().for_each(File::drop_fragments);
+        Ok(scan)
+    }
+
+    /// Finds only specs, and takes each file that is named outright for one.
+    pub(super) fn scan_specs(&self, inputs: &[Input]) -> Result<Scan, Error> {
+        let scanner = Scanner::new(self);
+        let mut scan = self.scan_with(inputs, |input, text| scanner.specs_only(input, text))?;
+        scan.files.iter_mut().filter(|file| !file.is_named).for_each(File::drop_fragments);
+        Ok(scan)
+    }
+
+    fn scan_with(
+        &self,
+        inputs: &[Input],
+        read: impl Fn(&Input, FileText) -> Scanned + Sync,
+    ) -> Result<Scan, Error> {
+        let scanned = parallel::map(inputs, |input| {
+            Ok(read(
+                input,
+                self.files.text(&input.path).map_err(|error| Error::io("read", &input.path, error))?,
+            ))
+        });
+        let scanned: Vec<Scanned> = scanned.into_iter().collect::<Result<_, Error>>()?;
         let mut scan = Scan::default();
-        scan.inventory.unseen = scanner.into_unseen();
         let mut others = Vec::new();
         for (input, one) in inputs.iter().zip(scanned) {
             match one {
@@ -93,36 +126,21 @@ impl Run<'_> {
                 Scanned::Other => others.push(&input.path),
             }
         }
-        scan.set_included_aside(self.files, purpose);
+        scan.set_included_aside(self.files);
         let included = &scan.inventory.included_files;
         if !included.is_empty() {
             others.retain(|path| !included.contains_key(&self.files.absolute(path)));
         }
         scan.inventory.other_files = others.len();
-        self.give_sites(&mut scan.files);
-        Ok(scan)
-    }
 
-    fn give_sites(&self, files: &mut [File]) {
-        let mut folders = foldhash::HashMap::default();
-        for (index, file) in files.iter_mut().enumerate() {
-            let mut folder_path = self.files.absolute(&file.path);
-            folder_path.pop();
-            let next = folders.len();
-            let folder = *folders.entry(folder_path.as_os_str().to_owned()).or_insert(next);
-            file.site = Site { file: index, folder, folder_path, is_named: file.is_named };
-        }
+        Ok(scan)
     }
 }
 
 impl Scan {
-    pub fn has_related_objects(&self) -> bool {
-        self.files.iter().any(|file| file.objects.has_related())
-    }
-
     /// An included file is part of the specs that include it, and no spec of its own. One that is named outright
     /// stays a spec if it has components.
-    fn set_included_aside(&mut self, files: &dyn Files, purpose: Purpose) {
+    fn set_included_aside(&mut self, files: &dyn Files) {
         for file in &self.files {
             for path in file.specs.iter().flat_map(|spec| &spec.included) {
                 *self.inventory.included_files.entry(path.clone()).or_insert(true) &= file.is_neighbour;
@@ -130,9 +148,6 @@ impl Scan {
         }
         let included = self.inventory.included_files.keys().cloned().collect();
         self.set_aside_among(files, &included);
-        for file in self.files.iter_mut().filter(|file| !(file.is_named && purpose == Purpose::Render)) {
-            file.specs.retain(|spec| !spec.is_fragment);
-        }
     }
 
     /// Sets aside the files that are among the absolute `included` paths.

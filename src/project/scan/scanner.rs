@@ -1,15 +1,15 @@
 //! Decides what one file is, and parses it if it holds something of interest.
 
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::path::Path;
 
 use super::File;
-use crate::kube::workload::Workload;
+use crate::deploy::object::Object;
+use crate::project::Run;
 use crate::project::discover::Input;
 use crate::project::generated::stamp;
 use crate::project::includes::Includes;
 use crate::project::manifest::{self, Judging, Reading, SkipReason, sniff};
-use crate::project::{Error, Purpose, Run, refusals};
+use crate::project::refusals;
 use crate::spec::Spec;
 use crate::text::files::{FileText, STDIN, Unreadable};
 use crate::text::{Diagnostic, Severity, Source, declare_rules};
@@ -43,64 +43,37 @@ pub enum Scanned {
 
 pub struct Scanner<'a> {
     run: &'a Run<'a>,
-    purpose: Purpose,
     includes: Includes<'a>,
-    unseen: Mutex<Vec<(PathBuf, &'static str)>>,
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(run: &'a Run<'a>, purpose: Purpose) -> Self {
-        Self { run, purpose, includes: Includes::new(run), unseen: Mutex::default() }
+    pub fn new(run: &'a Run<'a>) -> Self {
+        Self { run, includes: Includes::new(run) }
     }
 
-    /// The files met whose effect on Services cannot be known, each with what it is.
-    pub fn into_unseen(self) -> Vec<(PathBuf, &'static str)> {
-        self.unseen.into_inner().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn scan(&self, input: &Input) -> Result<Scanned, Error> {
-        let file = self.run.files.text(&input.path).map_err(|error| Error::io("read", &input.path, error))?;
-        if self.purpose == Purpose::Render {
-            return Ok(self.specs_only(input, file));
-        }
+    pub fn scan(&self, input: &Input, file: FileText, is_draft: bool) -> Scanned {
         let text = &file.text;
-        if self.purpose == Purpose::Compare
-            && let Some(what) = self.helm_input(input, text)
-        {
-            self.unseen.lock().unwrap_or_else(PoisonError::into_inner).push((input.path.clone(), what));
-        }
-        let is_final = input.is_stdin()
-            || (input.is_named() && self.purpose != Purpose::Check && !input.is_kustomization());
+        let is_final = input.is_stdin() || (input.is_named() && !is_draft && !input.is_kustomization());
         let looks_like_spec =
             || sniff::has_components(text) || sniff::has_include(text) || sniff::has_ports_and_no_kind(text);
         let reading =
             Reading { is_final, may_be_spec: input.may_be_spec(self.run.files, text) && looks_like_spec() };
         let is_too_large = file.unreadable == Some(Unreadable::TooLarge);
-        Ok(match () {
+        match () {
             _ if is_too_large && !input.is_named() => Scanned::Skipped(SkipReason::TooLarge),
-            _ if is_too_large || is_final || reading.may_be_spec => self.parse(input, file, reading),
-            _ if text.starts_with(stamp::MARK) => self.parse(input, file, reading),
+            _ if is_too_large || is_final || reading.may_be_spec => {
+                self.parse(input, file, reading, is_draft)
+            }
+            _ if text.starts_with(stamp::MARK) => self.parse(input, file, reading, is_draft),
             _ if input.is_kustomization() => Scanned::Other,
-            _ if sniff::mentions_service(text) || sniff::mentions_checked_kind(text) => {
-                self.parse(input, file, reading)
+_ if sniff::mentions_service(text) || sniff::mentions_checked_kind(text) => {
+self.parse(input, file, reading, is_draft)
             }
             _ => Scanned::Other,
-        })
-    }
-
-    /// What to call a file from which Helm may make a Service.
-    fn helm_input(&self, input: &Input, text: &str) -> Option<&'static str> {
-        let name = input.path.file_name()?.to_str()?;
-        if (name.starts_with("values") || name == "Chart.yaml") && input.is_in_chart(self.run.files) {
-            Some("part of a Helm chart")
-        } else if sniff::mentions_helm_release(text) {
-            Some("Helm release")
-        } else {
-            None
         }
     }
 
-    fn parse(&self, input: &Input, text: FileText, reading: Reading) -> Scanned {
+    fn parse(&self, input: &Input, text: FileText, reading: Reading, is_draft: bool) -> Scanned {
         let is_too_large = text.unreadable == Some(Unreadable::TooLarge);
         let (source, unreadable) = text.register(&self.run.sources);
         let contents = manifest::read(&source, reading);
@@ -120,17 +93,17 @@ impl<'a> Scanner<'a> {
             is_final: reading.is_final,
             ..File::empty(input, source)
         };
-        if self.purpose == Purpose::Check {
-            let version = self.run.cluster_at(&input.path).version;
-            file.diagnostics.extend(refusals::in_objects(&contents.objects, version, reading.is_final));
-            file.objects.workloads.extend(contents.template_starts.iter().filter_map(Workload::read_start));
+        if is_draft {
+            file.objects.extend(contents.template_starts.iter().filter_map(Object::read_start));
+ let version = self.run.cluster_at(&input.path).version;
+file.diagnostics.extend(refusals::in_objects(&contents.objects, version, reading.is_final));
             if !contents.malformed.is_empty() {
                 file.diagnostics.extend(contents.malformed);
                 file.skip_reason.take_if(|reason| *reason == SkipReason::Malformed);
             }
         }
         let has_ours =
-            !(file.specs.is_empty() && file.objects.services.is_empty() && file.diagnostics.is_empty());
+            !(file.specs.is_empty() && file.services().next().is_none() && file.diagnostics.is_empty());
         let matters = has_ours || reading.is_final || is_too_large;
         if matters && let Some(unreadable) = unreadable {
             file.set_aside();
@@ -145,7 +118,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn specs_only(&self, input: &Input, text: FileText) -> Scanned {
+    pub fn specs_only(&self, input: &Input, text: FileText) -> Scanned {
         let may_be_spec = input.may_be_spec(self.run.files, &text.text);
         if !input.is_named() && !may_be_spec && !sniff::mentions_spec(&text.text) {
             let is_spec = manifest::is_plainly_a_spec(&text.text);

@@ -13,7 +13,7 @@ pub use table::Coverage;
 
 use super::manifest::{self, Reading};
 use super::{Build, BuildKind, Project, Run};
-use crate::kube::kinds::{Kind, Reference};
+use crate::kube::kinds::{Kind, Route};
 use crate::kustomize::Role;
 use crate::parallel;
 use crate::text::files::Listing;
@@ -59,13 +59,8 @@ impl<'p> Document<'p> {
         if self.kind() == "Kustomization" { "Flux Kustomization" } else { self.kind() }
     }
 
-    pub fn references(&self) -> Vec<Reference> {
-        Kind::of(&self.root).map(|kind| kind.references(&self.root)).unwrap_or_default()
-    }
-
-    /// A route that leads to none only redirects, answers by itself, or has backends of another kind.
-    pub fn leads_to_service(&self) -> bool {
-        self.references().iter().any(|reference| reference.route().is_some())
+    pub fn route(&self) -> Option<Route> {
+        Kind::of(&self.root)?.read(&self.root, &mut Vec::new())
     }
 
     /// The names of the ConfigMaps, Secrets and files that it reads to deploy something.
@@ -103,7 +98,7 @@ impl Project {
                     objects.filter_map(|object| Document::new(&object.root, &object.file, Some(build))),
                 );
             } else if build.kind == BuildKind::Spec {
-                let (objects, file) = (build.objects.others.iter(), build.path().into());
+                let (objects, file) = (build.manifests(), build.path().into());
                 documents
                     .extend(objects.filter_map(|object| Document::new(&object.root, &file, Some(build))));
             }

@@ -33,8 +33,8 @@ const ROWS: &[(&str, &[&str], Coverage)] = &[
     ("networking.k8s.io", &["Ingress"], Route),
     ("extensions", &["Ingress"], Route),
     ("gateway.networking.k8s.io", &["HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute", "UDPRoute"], Route),
-    ("traefik.io", &["IngressRoute", "IngressRouteTCP", "IngressRouteUDP"], Route),
-    ("traefik.containo.us", &["IngressRoute", "IngressRouteTCP", "IngressRouteUDP"], Route),
+    ("traefik.io", &["IngressRoute", "IngressRouteTCP", "IngressRouteUDP", "TraefikService"], Route),
+    ("traefik.containo.us", &["IngressRoute", "IngressRouteTCP", "IngressRouteUDP", "TraefikService"], Route),
     ("networking.istio.io", &["VirtualService"], Route),
     ("projectcontour.io", &["HTTPProxy"], Route),
     ("route.openshift.io", &["Route"], Route),
@@ -141,7 +141,10 @@ pub fn makes_objects(root: &Node) -> bool {
 
 /// Whether `report` reads it for the reach and TLS of routes, although `diff` does not judge a change to it.
 pub fn tells_reach(root: &Node) -> bool {
-    matches!(root.text_at(&["kind"]), Some("Gateway" | "IngressClass"))
+    matches!(
+        root.text_at(&["kind"]),
+        Some("Gateway" | "ListenerSet" | "XListenerSet" | "IngressClass" | "ReferenceGrant")
+    )
 }
 
 /// Whether this key of the object's `spec` has no bearing on traffic.

@@ -1,10 +1,8 @@
 //! Companions in one cluster that want the same name, Secret, or host and path.
 
-use std::collections::hash_map::Entry;
-use std::hash::Hash;
-
 use foldhash::HashMap;
 
+use super::requests::{On, Requests, SEPARATING, take};
 use super::{Claim, SECRET_SHARED};
 use crate::ir::{Companions, GatewayKind, Route, RouteObject};
 use crate::text::yaml::Text;
@@ -24,32 +22,15 @@ declare_rules! {
     DUPLICATE_ROUTE_NAME = Error("duplicate-route-name");
 }
 
-/// Annotations with which Ingresses of one class get different load balancers or entry points, or share a path on
-/// purpose.
-const SEPARATING: [&str; 4] = [
-    "alb.ingress.kubernetes.io/scheme",
-    "alb.ingress.kubernetes.io/group.name",
-    "traefik.ingress.kubernetes.io/router.entrypoints",
-    "nginx.ingress.kubernetes.io/canary",
-];
-
 /// Which requests a route takes at a gateway, on whichever of its listeners.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Requests<'c> {
+struct Address<'c> {
     /// A Gateway's namespace. `None` for an Ingress class.
     namespace: Option<&'c str>,
     gateway: &'c str,
     host: &'c str,
     path: &'c str,
     is_exact: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Listener<'c> {
-    /// The values of the separating annotations.
-    OfIngress([Option<&'c str>; SEPARATING.len()]),
-    Named(&'c str),
-    All,
 }
 
 type Holder<'c> = (&'c Claim, Span);
@@ -61,26 +42,7 @@ pub struct Ledger<'c> {
     names: HashMap<(&'static str, &'c str, &'c str), Holder<'c>>,
     /// By namespace and name.
     secrets: HashMap<(&'c str, Text), Holder<'c>>,
-    /// Listeners are numbered, which keeps the keys of the routes small.
-    listeners: HashMap<Listener<'c>, usize>,
-    routes: HashMap<(Requests<'c>, usize), Holder<'c>>,
-    /// The first route on any named listener, which a route on all listeners collides with.
-    on_named_listener: HashMap<Requests<'c>, Holder<'c>>,
-}
-
-/// Gives the earlier holder, or else records this one.
-fn take<'c, K: Eq + Hash>(
-    map: &mut HashMap<K, Holder<'c>>,
-    key: K,
-    holder: Holder<'c>,
-) -> Option<Holder<'c>> {
-    match map.entry(key) {
-        Entry::Occupied(first) => Some(*first.get()),
-        Entry::Vacant(free) => {
-            free.insert(holder);
-            None
-        }
-    }
+    routes: Requests<'c, Address<'c>, Holder<'c>>,
 }
 
 fn collision(problem: Problem, (claim, span): Holder, (first, first_span): Holder) -> Diagnostic {
@@ -122,32 +84,19 @@ impl<'c> Ledger<'c> {
         let (namespace, gateway, listener) = match &object.gateway.kind {
             GatewayKind::Ingress { class, .. } => {
                 let values = SEPARATING.map(|key| object.annotation(key).map(|raw| raw.value));
-                (None, class.value.as_str(), Listener::OfIngress(values))
+                (None, class.value.as_str(), On::Ingress(values))
             }
             GatewayKind::Gateway { namespace, name, listener } => (
                 Some(namespace.as_deref().unwrap_or(&claim.who.namespace)),
                 name.value.as_str(),
-                listener.as_ref().map_or(Listener::All, |name| Listener::Named(&name.value)),
+                listener.as_ref().map_or(On::AllListeners, |name| On::Listener(&name.value)),
             ),
         };
-        let next_number = self.listeners.len();
-        let number = *self.listeners.entry(listener).or_insert(next_number);
         for Route { host, path, is_exact, .. } in &object.routes {
-            let requests =
-                Requests { namespace, gateway, host: &host.value, path: &path.value, is_exact: *is_exact };
+            let address =
+                Address { namespace, gateway, host: &host.value, path: &path.value, is_exact: *is_exact };
             let holder = (claim, host.span);
-            let overlapping = match listener {
-                Listener::OfIngress(_) => None,
-                Listener::All => self.on_named_listener.get(&requests).copied(),
-                Listener::Named(_) => {
-                    take(&mut self.on_named_listener, requests, holder);
-                    self.listeners
-                        .get(&Listener::All)
-                        .and_then(|all| self.routes.get(&(requests, *all)))
-                        .copied()
-                }
-            };
-            if let Some(first) = take(&mut self.routes, (requests, number), holder).or(overlapping) {
+            if let Some(first) = self.routes.take(address, listener, holder) {
                 let message = format!(
                     "two routes take {} through the gateway {}",
                     quoted(&format!("{}{}", host.value, path.value)),

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use super::{Claim, HOST_PORT_TAKEN};
 use crate::kube::{Field, PortView, Protocol, ServiceView};
 use crate::platform::Platform;
-use crate::rules::object::ServiceObject;
+use crate::rules::service::ServiceObject;
 use crate::text::yaml::Text;
 use crate::text::{Diagnostic, Span};
 

@@ -2,6 +2,7 @@
 
 pub(super) mod companions;
 mod host_ports;
+pub mod requests;
 
 use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
@@ -16,7 +17,7 @@ use crate::ir::Companions;
 use crate::ir::Scheme;
 use crate::kube::{self, Cluster, Field, PortView, Protocol, Service, ServiceView};
 use crate::platform::{self, Controllers, MAY_BE_PUBLIC, Platform, add_ons};
-use crate::rules::object::ServiceObject;
+use crate::rules::service::ServiceObject;
 use crate::text::diagnostic::Ignored;
 use crate::text::yaml::Text;
 use crate::text::{Diagnostic, Problem, Severity, Span, declare_rules, quoted};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
-use crate::commands::diff::pairing::Side;
+use crate::commands::diff::side::Side;
 use crate::kube::ServiceView;
 use crate::kustomize::Role;
 use crate::parallel;

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::fields::{self, Difference, Fields};
 use super::files::Changed;
-use crate::commands::diff::pairing::Side;
+use crate::commands::diff::side::Side;
 use crate::kube::{self, ServiceView};
 use crate::parallel;
 use crate::project::BuildKind;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::fields::{self, Difference, Fields};
+use super::fields::{Difference, Fields};
 use super::objects::{Entry, Pair, Scope};
 use crate::text::Sources;
 use crate::text::yaml::Node;
@@ -86,10 +86,6 @@ fn diversions(root: &Node, sources: &Sources) -> Fields {
 }
 
 pub fn compare(pair: &Pair) -> Option<Difference> {
-    let entries = || pair.old.iter().chain(&pair.new);
-    if entries().any(|entry| !entry.document.leads_to_service()) {
-        return pair.compare(fields::written);
-    }
     let of = |entry: &Option<Entry>| {
         entry.as_ref().map(|entry| diversions(&entry.document.root, entry.sources)).unwrap_or_default()
     };
@@ -101,14 +97,12 @@ pub fn compare(pair: &Pair) -> Option<Difference> {
 /// The hosts and paths that it serves.
 fn addresses<'d>(entry: &Entry<'d>) -> BTreeSet<(Scope<'d>, String, String)> {
     let mut addresses = BTreeSet::new();
-    for route in entry.document.references().iter().filter_map(|reference| reference.route()) {
-        let hosts =
-            route.hosts.iter().map(|host| host.text.as_str()).chain(route.hosts.is_empty().then_some(""));
-        for host in hosts {
-            let paths = route.paths.iter().map(|path| path.written.text.trim_end_matches('/'));
-            let paths = paths.chain(route.paths.is_empty().then_some(""));
-            addresses.extend(paths.map(|path| (entry.scope.clone(), host.to_owned(), path.to_owned())));
-        }
+    let Some(route) = entry.document.route() else { return addresses };
+    for matched in route.rules.iter().flat_map(|rule| &rule.matches) {
+        let hosts = if matched.hosts.is_empty() { &route.hosts } else { &matched.hosts };
+        let path = matched.path.as_ref().map_or("", |path| path.written.text.trim_end_matches('/'));
+        let hosts = hosts.iter().map(|host| host.text.as_str()).chain(hosts.is_empty().then_some(""));
+        addresses.extend(hosts.map(|host| (entry.scope.clone(), host.to_owned(), path.to_owned())));
     }
     addresses
 }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::fields::{Difference, Fields};
 use super::objects::{Entry, Pair};
-use crate::commands::diff::pairing::Side;
+use crate::commands::diff::side::Side;
 use crate::kube::workload::{Workload, string_map};
 use crate::kube::{ServiceView, StringMap};
 use crate::project::BuildKind;
@@ -39,8 +39,10 @@ impl Selectors {
                 let folder = is_apart.then(|| side.inside(build.path()));
                 let services =
                     build.services().map(|object| (object.service.selector().clone(), Selecting::Service));
-                let policies =
-                    build.objects.of_kind(&crate::kube::kinds::NETWORK_POLICY).flat_map(|policy| {
+                let policies = build
+                    .manifests()
+                    .filter(|one| one.is(&crate::kube::kinds::NETWORK_POLICY))
+                    .flat_map(|policy| {
                         ["spec", "spec.ingress.from", "spec.egress.to"]
                             .map(|path| policy.each(&format!("{path}.podSelector.matchLabels")))
                     });
@@ -71,8 +73,9 @@ impl Selectors {
     pub fn compare(&self, pair: &Pair) -> Option<Difference> {
         let is_on_both = pair.old.is_some() && pair.new.is_some();
         let [old, new] = [&pair.old, &pair.new].map(|entry| {
-            let Some((entry, workload)) =
-                entry.as_ref().and_then(|one| Some((one, Workload::read(&one.document.root)?)))
+            let Some((entry, workload)) = entry
+                .as_ref()
+                .and_then(|one| Some((one, Workload::read(&one.document.root, &mut Vec::new())?)))
             else {
                 return Default::default();
             };

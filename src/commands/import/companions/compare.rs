@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use super::{Reason, items};
 use crate::kube::LAST_APPLIED_ANNOTATION;
-use crate::kube::kinds::Object;
+use crate::kube::kinds::Manifest;
 
 const SERVER_METADATA: [&str; 6] =
     ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
 
 /// Without what the cluster added, and with the defaults of its kind filled in.
-pub fn as_written(object: &Object) -> Value {
+pub fn as_written(object: &Manifest) -> Value {
     let mut json = object.root.to_json();
     remove(&mut json, "", "status");
     SERVER_METADATA.iter().for_each(|field| remove(&mut json, "/metadata", field));

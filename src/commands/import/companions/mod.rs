@@ -14,7 +14,7 @@ use super::draft::Draft;
 use super::trial::{Rendered, Trial};
 use super::{Component, Input, as_literal, one_or_list, without_nulls};
 use crate::ir::Monitor;
-use crate::kube::kinds::{ENDPOINT_SLICE, HTTP_ROUTE, INGRESS, Object, SERVICE_MONITOR};
+use crate::kube::kinds::{ENDPOINT_SLICE, HTTP_ROUTE, INGRESS, Manifest, SERVICE_MONITOR};
 use crate::kube::{self, Service, ServiceView};
 use crate::spec::keys::Key;
 use routes::Route;
@@ -26,13 +26,13 @@ const MANAGER_LABEL: &str = "endpointslice.kubernetes.io/managed-by";
 type Reason = String;
 
 /// Whether `object` is of a kind that a key can give. The slices that Kubernetes keeps for a selector are not.
-pub fn is_candidate(object: &Object) -> bool {
+pub fn is_candidate(object: &Manifest) -> bool {
     let manager = object.root.text_at(&["metadata", "labels", MANAGER_LABEL]);
     [&INGRESS, &HTTP_ROUTE, &SERVICE_MONITOR, &ENDPOINT_SLICE].into_iter().any(|kind| object.is(kind))
         && !manager.is_some_and(|manager| manager.ends_with("-controller.k8s.io"))
 }
 
-pub fn sentence(object: &Object, environment: Option<&str>, reason: &str) -> String {
+pub fn sentence(object: &Manifest, environment: Option<&str>, reason: &str) -> String {
     let place = environment.map_or(String::new(), |name| format!(" in {name}"));
     format!(
         "left {} {} alone{place}: {reason}",
@@ -50,7 +50,7 @@ pub fn leave_all(drafts: &[Draft]) -> Vec<String> {
 }
 
 /// The Service's name, if the monitor selects it as one from `scrape` does.
-fn monitored_name(monitor: &Object) -> Option<&str> {
+fn monitored_name(monitor: &Manifest) -> Option<&str> {
     monitor.root.text_at(&["spec", "selector", "matchLabels", Monitor::LABEL])
 }
 
@@ -84,9 +84,9 @@ pub fn adopt(drafts: &mut [Draft]) -> Vec<String> {
     for draft in drafts.iter_mut() {
         let input = draft.input;
         let mut adoption = Adoption::of(draft);
-        let mut slices = IndexMap::<_, Vec<&Object>>::new();
+        let mut slices = IndexMap::<_, Vec<&Manifest>>::new();
         let mut leave =
-            |object: &Object, reason: &str| left_alone.push(sentence(object, input.environment, reason));
+            |object: &Manifest, reason: &str| left_alone.push(sentence(object, input.environment, reason));
         for &object in &input.others {
             let outcome = if object.is(&ENDPOINT_SLICE) {
                 let name = object.root.text_at(&["metadata", "labels", SERVICE_LABEL]).unwrap_or_default();
@@ -162,7 +162,7 @@ impl<'a, 'i> Adoption<'a, 'i> {
         compare::difference(&given, wanted).map_or(Ok(()), Err)
     }
 
-    fn route(&mut self, object: &Object) -> Result<(), Reason> {
+    fn route(&mut self, object: &Manifest) -> Result<(), Reason> {
         let mut written = compare::as_written(object);
         let position = self.position(object.namespace(), &routes::only_service(&written)?)?;
         let service = &self.draft.services[position];
@@ -183,7 +183,7 @@ impl<'a, 'i> Adoption<'a, 'i> {
         Ok(())
     }
 
-    fn monitor(&mut self, object: &Object) -> Result<(), Reason> {
+    fn monitor(&mut self, object: &Manifest) -> Result<(), Reason> {
         let name = monitored_name(object).ok_or_else(|| {
             format!("one from `scrape` selects by the label `{}`, and this does not", Monitor::LABEL)
         })?;
@@ -207,7 +207,7 @@ impl<'a, 'i> Adoption<'a, 'i> {
     }
 
     /// All slices of one Service, since `endpoints` gives them together.
-    fn slices(&mut self, namespace: &str, name: &str, slices: &[&Object]) -> Result<(), Reason> {
+    fn slices(&mut self, namespace: &str, name: &str, slices: &[&Manifest]) -> Result<(), Reason> {
         let position = self.position(namespace, name)?;
         let addresses =
             slices.iter().flat_map(|slice| slice.each("endpoints.addresses")).map(|node| node.to_json());

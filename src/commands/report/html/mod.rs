@@ -5,7 +5,7 @@ mod picture;
 use std::cmp::Reverse;
 
 use super::Report;
-use super::row::{Route, Row};
+use super::row::{OtherRow, Route, Row};
 use super::unseen::Unseen;
 use super::words::first_of;
 use crate::platform::reach::Reach;
@@ -30,7 +30,11 @@ pub fn of(report: &Report) -> String {
     let mut rows = Vec::from_iter(&report.rows);
     rows.sort_by_cached_key(|row| Reverse(row.widest_reach()));
     let inputs = text(&first_of(report.inputs.iter().cloned(), 3));
-    let routes: usize = rows.iter().map(|row| row.routes.len()).sum();
+    let routes: usize = rows
+        .iter()
+        .map(|row| row.routes.len())
+        .chain(report.other_ends.iter().map(|row| row.routes.len()))
+        .sum();
     format!(
         include_str!("page.html"),
         style = include_str!("page.css"),
@@ -43,7 +47,12 @@ pub fn of(report: &Report) -> String {
         unseen = String::from_iter(report.unseen.iter().map(unseen)),
         picture = picture::of(&rows, report.has_several_builds()),
         options = String::from_iter(REACHES.map(|(reach, _)| format!("<option>{}</option>", reach.name()))),
-        rows = String::from_iter(rows.iter().enumerate().map(|(index, row)| table_row(index, row))),
+        rows = String::from_iter(
+            rows.iter()
+                .enumerate()
+                .map(|(index, row)| table_row(index, row))
+                .chain(report.other_ends.iter().flat_map(other_rows))
+        ),
     )
 }
 
@@ -72,7 +81,7 @@ fn small(parts: impl IntoIterator<Item = String>) -> String {
 }
 
 fn table_row(index: usize, row: &Row) -> String {
-    let workloads = first_of(row.workloads.iter().map(|(_, workload)| workload.title()), 3);
+    let workloads = first_of(row.workloads.iter().map(|workload| workload.title()), 3);
     let mut routes = Vec::from_iter(&row.routes);
     routes.sort_by_key(|route| Reverse(route.way.reach()));
     let ways: String = own_way_in(row).into_iter().chain(routes.into_iter().map(route)).collect();
@@ -89,6 +98,18 @@ fn table_row(index: usize, row: &Row) -> String {
     ];
     let cells: String = cells.iter().map(|cell| format!("<td>{cell}</td> ")).collect();
     format!("<tr id=\"s{index}\" data-reach=\"{}\">{cells}</tr>\n", row.widest_reach().name())
+}
+
+fn other_rows<'r>(row: &'r OtherRow) -> impl Iterator<Item = String> + 'r {
+    row.routes.iter().map(|one| {
+        let (reach, end) = (one.way.reach(), format!("<small>{}</small>", text(&row.end_text(one))));
+        let cells = [badge(reach), end, String::new(), format!("<ul>{}</ul>", route(one)), text(&row.build)];
+        format!(
+            "<tr data-reach=\"{}\">{}</tr>\n",
+            reach.name(),
+            String::from_iter(cells.map(|cell| format!("<td>{cell}</td> ")))
+        )
+    })
 }
 
 fn own_way_in(row: &Row) -> Option<String> {

@@ -1,0 +1,20 @@
+//! One model of the inputs' clusters. It follows traffic: gateway, listener, route rule, Service, workload.
+//!
+//! Rules and commands ask the graph, and none searches the objects itself.
+
+pub mod attachment;
+pub mod branches;
+pub mod gap;
+pub mod gateway_reach;
+mod grants;
+pub mod index;
+pub mod links;
+pub mod objects;
+pub mod pods;
+mod resolved;
+pub mod routes;
+pub mod rules;
+pub mod way_in;
+pub mod ways;
+
+pub use resolved::Graph;

@@ -1,0 +1,134 @@
+//! All objects of all builds, ready to be looked up.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::index::{
+    Index, Mark, ObjectId, PerObject, Placed, PlacedManifest, Search, Steps, may_be_same_namespace,
+};
+use crate::deploy::build::Build;
+use crate::deploy::object::Body;
+use crate::kube::kinds::{self, Kind, Manifest};
+use crate::kube::workload::Workload;
+use crate::rules::service::ServiceObject;
+use crate::text::limits;
+
+pub struct Objects<'a> {
+    pub builds: &'a [Build],
+    /// In the order of the builds.
+    pub all: Vec<Placed<'a>>,
+    pub services: Index<'a, ServiceObject>,
+    pub workloads: Index<'a, Workload>,
+    manifests: HashMap<&'static Kind, Index<'a, Manifest>>,
+    pub(super) steps: Arc<Steps>,
+    /// A file was skipped, or a build is incomplete.
+    has_unread_parts: bool,
+    release_names: HashSet<&'a str>,
+    /// The hosts that Istio's ServiceEntries add, each also by its first label.
+    entry_hosts: HashSet<&'a str>,
+}
+
+impl<'a> Objects<'a> {
+    pub fn new(builds: &'a [Build], has_skipped_files: bool) -> Self {
+        let in_builds =
+            builds.iter().flat_map(|build| build.objects.iter().map(move |object| (object, build)));
+        let all = Vec::from_iter(in_builds.enumerate().map(|(id, (object, build))| Placed {
+            id: ObjectId(id),
+            object,
+            build,
+            body: &(),
+        }));
+        let (mut services, mut workloads) = (Vec::new(), Vec::new());
+        let mut manifests: HashMap<_, Vec<PlacedManifest>> =
+            HashMap::from_iter(kinds::ALL.iter().map(|&kind| (kind, Vec::new())));
+        for placed in &all {
+            match &placed.object.body {
+                Body::Service(service) => services.push(placed.with(&**service)),
+                Body::Workload(workload) => workloads.push(placed.with(&**workload)),
+                Body::Manifest(manifest) => {
+                    manifests.entry(manifest.kind).or_default().push(placed.with(manifest))
+                }
+            }
+        }
+        let entries = manifests[&kinds::SERVICE_ENTRY].iter().flat_map(|entry| entry.body.each("spec.hosts"));
+        let hosts = entries.filter_map(|host| host.text());
+        let entry_hosts = hosts.flat_map(|host| host.split('.').take(1).chain([host])).collect();
+        let steps = Arc::new(Steps::new(limits::GRAPH_STEPS));
+        Self {
+            builds,
+            entry_hosts,
+            release_names: manifests[&kinds::HELM_RELEASE]
+                .iter()
+                .map(|release| release.object.name())
+                .collect(),
+            services: Index::new(services, &steps),
+            workloads: Index::new(workloads, &steps),
+            manifests: manifests.into_iter().map(|(kind, all)| (kind, Index::new(all, &steps))).collect(),
+            has_unread_parts: has_skipped_files || builds.iter().any(|build| !build.shows_all_objects),
+            all,
+            steps,
+        }
+    }
+
+    pub fn of_kind(&self, kind: &'static Kind) -> &Index<'a, Manifest> {
+        &self.manifests[kind]
+    }
+
+    pub fn table<T: Default>(&self) -> PerObject<T> {
+        PerObject::new(self.all.len())
+    }
+
+    /// An object that one team deploys for all, such as a Gateway or a class. Another build may well have it, and
+    /// then one for the same stage comes first. Far away, only a stated namespace makes it the one that is meant.
+    pub fn shared(
+        &self,
+        kind: &'static Kind,
+        from: &Build,
+        namespace: &str,
+        mark: Mark,
+    ) -> Vec<PlacedManifest<'a>> {
+        let has_no_namespace = *kind == kinds::INGRESS_CLASS || *kind == kinds::NAMESPACE;
+        let mut found = self.of_kind(kind).nearest(from, namespace, &[mark], |placed| {
+            has_no_namespace
+                || placed.build.is_close_to(from)
+                || (!namespace.is_empty() && placed.object.namespace() == namespace)
+        });
+        let stage = from.environment().unwrap_or(&from.membership.stage);
+        if !stage.is_empty() && found.iter().any(|placed| placed.build.membership.stage == stage) {
+            found.retain(|placed| placed.build.membership.stage == stage);
+        }
+        found
+    }
+
+    pub fn is_service_entry(&self, host: &str) -> bool {
+        self.entry_hosts.contains(host)
+    }
+
+    /// A chart names its objects after its release.
+    pub fn may_come_from_chart(&self, search: Search, name: &str) -> bool {
+        const LONGEST_RELEASE: usize = 53;
+        let starts = [0].into_iter().chain(name.match_indices('-').map(|(at, _)| at + 1));
+        let mut parts = starts.flat_map(|start| {
+            (1..=LONGEST_RELEASE).filter_map(move |length| name.get(start..start + length))
+        });
+        let releases = self.of_kind(&kinds::HELM_RELEASE);
+        parts.any(|part| {
+            self.release_names.contains(part) && releases.find(search, &[Mark::Name(part)]).next().is_some()
+        })
+    }
+
+    /// Whether something that `render` does not see into may put objects into `namespace`.
+    pub fn has_unseen(&self, from: &Build, namespace: &str) -> bool {
+        let may_write = |release: PlacedManifest| {
+            let target =
+                release.root.text_at(&["spec", "targetNamespace"]).unwrap_or(release.object.namespace());
+            may_be_same_namespace(target, namespace)
+        };
+        self.has_unread_parts
+            || [&kinds::APPLICATION, &kinds::APPLICATION_SET]
+                .iter()
+                .any(|kind| !self.of_kind(kind).all().is_empty())
+            || self.of_kind(&kinds::HELM_RELEASE).find(Search::inputs(from, ""), &[]).any(may_write)
+    }
+}

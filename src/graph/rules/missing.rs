@@ -1,0 +1,238 @@
+//! References that lead to no Service. It may come from a chart or an operator, so each diagnostic needs evidence.
+
+use foldhash::HashMap;
+
+use super::findings::{could_be_meant, on_object};
+use crate::deploy::build::BuildId;
+use crate::deploy::object::FormerName;
+use crate::graph::index::{Mark, PlacedService, Search, may_be_same_namespace};
+use crate::graph::links::Link;
+use crate::graph::resolved::Graph;
+use crate::kube::kinds::{self, Target, Usage, Written};
+use crate::kube::{Field, ServiceView};
+use crate::text::placeholder::is_placeholder;
+use crate::text::{Diagnostic, Span, declare_rules, quoted};
+
+declare_rules! {
+    /// An object refers to a Service that is not there.
+    ///
+    /// Correct the name or the namespace in the reference, or add the Service. It may come from a chart or an
+    /// operator, so this is reported only with a sign of a mistake: a Service has nearly that name, has it in
+    /// another namespace, was renamed by a kustomization, or lies in a file that the kustomization does not
+    /// list.
+    pub SERVICE_MISSING = Broken("service-missing");
+
+    /// A StatefulSet's `serviceName` is not the name of its Service.
+    ///
+    /// The pods run, but get no DNS names of their own, such as `db-0.db`. Make the two names the same.
+    /// `serviceName` cannot be changed on a live StatefulSet, so it is usually easier to rename the Service.
+    GOVERNING_SERVICE_MISSING = Advice("governing-service-missing");
+}
+
+/// Why a Service is taken to be missing, and not just defined elsewhere.
+struct Evidence {
+    /// Ends the sentence that starts "… refers to the Service `web`, ".
+    reason: String,
+    help: String,
+    span: Span,
+    label: &'static str,
+}
+
+/// Endings that only say "Service", so that `web` and `web-svc` are near each other.
+const ENDINGS: [&str; 4] = ["-service", "-svc", "service", ""];
+
+/// The search for evidence on one reference.
+struct Inquiry<'g, 'a> {
+    graph: &'g Graph<'a>,
+    link: &'g Link<'a>,
+    name: &'a Written,
+}
+
+pub fn check(graph: &Graph) -> Vec<Diagnostic> {
+    let mut unlisted: HashMap<(BuildId, &str), Span> = HashMap::default();
+    for build in graph.objects.builds {
+        let names = build.evaluation.iter().flat_map(|evaluation| &evaluation.unlisted);
+        unlisted.extend(names.map(|name| ((build.id(), name.text.as_str()), name.span)));
+    }
+    graph.each_loose_end(|link| {
+        let name = link.reference.name().filter(|_| link.reference.usage != Usage::Certificate)?;
+        Inquiry { graph, link, name }
+            .check(unlisted.get(&(link.referrer.build.id(), name.text.as_str())).copied())
+    })
+}
+
+impl<'a> Inquiry<'_, 'a> {
+    /// `unlisted` is where a file that the build does not list names the Service.
+    fn check(&self, unlisted: Option<Span>) -> Option<Diagnostic> {
+        let (link, name, objects) = (self.link, self.name, &self.graph.objects);
+        let referrer = link.referrer.object;
+        if is_placeholder(&name.text)
+            || (referrer.is(&kinds::VIRTUAL_SERVICE) && objects.is_service_entry(&name.text))
+        {
+            return None;
+        }
+        // A sister overlay may well have a Service of this name, and that does not help this one.
+        let mut evidence = self.renamed().or_else(|| self.unlisted(unlisted?));
+        if evidence.is_none()
+            && !link.is_distant
+            && !objects.may_come_from_chart(Search::cluster(link.referrer.build, ""), &name.text)
+        {
+            evidence = self
+                .in_other_namespace()
+                .or_else(|| self.near_miss())
+                .or_else(|| self.near_miss_of_former_name())
+                .or_else(|| self.of_same_workload());
+        }
+        let Evidence { reason, help, span, label } = evidence?;
+        let rule = if link.reference.usage == Usage::PodNames {
+            &GOVERNING_SERVICE_MISSING
+        } else {
+            &SERVICE_MISSING
+        };
+        let id = link.service_name();
+        let problem =
+            rule.says(format!("{} refers to the Service {}, {reason}", referrer.title(), quoted(&id)), help);
+        Some(on_object(link.referrer, name.span, problem, id).beside(span, label))
+    }
+
+    /// The Services of the build that were once called `name`, each with the step that ended that.
+    fn once_called(&self, name: &str) -> Vec<(PlacedService<'a>, &'a FormerName)> {
+        let services = self
+            .graph
+            .objects
+            .services
+            .find(Search::build(self.link.referrer.build, ""), &[Mark::FormerName(name)]);
+        let formers = services
+            .flat_map(|service| service.object.origin.former.iter().map(move |former| (service, former)));
+        formers.filter(|(_, former)| former.name == name).collect()
+    }
+
+    fn renamed(&self) -> Option<Evidence> {
+        let (link, wanted) = (self.link, self.link.namespace());
+        let was_meant = |(service, former): &(PlacedService, &FormerName)| {
+            let namespace = service.object.namespace();
+            let is_in_reach = may_be_same_namespace(namespace, wanted) && !link.may_be_domain();
+            let was_in_reach = !wanted.is_empty() && former.namespace == wanted;
+            let is_unchanged =
+                service.object.name() == self.name.text && may_be_same_namespace(namespace, wanted);
+            (is_in_reach || was_in_reach || namespace == wanted) && !is_unchanged
+        };
+        // The last step at which it still had this name is the one that broke the reference.
+        let (service, former) = self.once_called(&self.name.text).into_iter().rfind(was_meant)?;
+        let help = if matches!(link.reference.usage, Usage::Client { .. } | Usage::Alias) {
+            "kustomize does not change addresses in text: patch this value, or fill it in with `replacements`"
+        } else {
+            "kustomize does not know this field: list it under `configurations`, or patch it"
+        };
+        let reason =
+            format!("which the kustomization turns into {}", quoted(&service.object.qualified_name()));
+        Some(Evidence { reason, help: help.into(), span: former.changed_at, label: "changed here" })
+    }
+
+    fn unlisted(&self, span: Span) -> Option<Evidence> {
+        if self.link.states_other_namespace()
+            && matches!(self.link.reference.usage, Usage::Client { .. } | Usage::Alias)
+        {
+            return None;
+        }
+        Some(Evidence {
+            reason: "whose file the kustomization does not list".into(),
+            help: "add the file to `resources`".into(),
+            span,
+            label: "not in the build",
+        })
+    }
+
+    /// A Service of the cluster with this name, which the reference would work with.
+    fn fitting(&self, namespace: &str, name: &str) -> Option<PlacedService<'a>> {
+        let mut found = self
+            .graph
+            .objects
+            .services
+            .find(Search::cluster(self.link.referrer.build, namespace), &[Mark::Name(name)]);
+        found.find(|service| could_be_meant(self.link, service) && service.id != self.link.referrer.id)
+    }
+
+    fn in_other_namespace(&self) -> Option<Evidence> {
+        let service = self.fitting("", &self.name.text).filter(|_| !self.link.may_be_domain())?;
+        let namespace = quoted(service.object.namespace());
+        let help = match (&self.link.reference.target, self.link.reference.usage) {
+            (Target::Named { namespace: Some(_), .. }, _) => {
+                format!("name the namespace {namespace}, or move the Service")
+            }
+            (_, Usage::Client { .. }) => {
+                format!("write {}", quoted(&format!("{}.{}", self.name.text, service.object.namespace())))
+            }
+            _ => "put both in one namespace".into(),
+        };
+        let span = service.locate(&Field::metadata("namespace"));
+        Some(Evidence {
+            reason: format!("but that Service is in {namespace}"),
+            help,
+            span,
+            label: "the Service's namespace",
+        })
+    }
+
+    fn near_miss(&self) -> Option<Evidence> {
+        let written = self.name.text.as_str();
+        let stem = ENDINGS.iter().find_map(|ending| written.strip_suffix(ending))?;
+        let with_endings = ENDINGS.map(|ending| format!("{stem}{ending}"));
+        let slips = self.graph.objects.services.spelt_like(written);
+        let names =
+            slips.into_iter().chain(with_endings.iter().map(String::as_str)).filter(|name| *name != written);
+        let mut services = names.filter_map(|name| self.fitting(self.link.namespace(), name));
+        let service = services.find(|service| self.link.surely_reaches(service.object.namespace()))?;
+        Some(Evidence::other_name("which is not among the inputs", service))
+    }
+
+    /// kustomize renames a reference with its Service only if the two agreed before.
+    fn near_miss_of_former_name(&self) -> Option<Evidence> {
+        let wanted = self.link.namespace();
+        let slips = self.graph.objects.services.spelt_like(&self.name.text).into_iter();
+        let (_, former) = slips
+            .flat_map(|name| self.once_called(name))
+            .find(|(service, former)| former.namespace == wanted || service.object.namespace() == wanted)?;
+        Some(Evidence {
+            reason: "which is not in the build".into(),
+            help: format!("did you mean {}?", quoted(&former.name)),
+            span: former.changed_at,
+            label: "that Service is renamed or moved here",
+        })
+    }
+
+    /// The reference has the name of a workload, or is a StatefulSet's own, and that workload's Service has another.
+    fn of_same_workload(&self) -> Option<Evidence> {
+        let (link, from) = (self.link, self.link.referrer.build);
+        let is_governing = link.reference.usage == Usage::PodNames;
+        let name = if is_governing { link.referrer.object.name() } else { &self.name.text };
+        let workload = self
+            .graph
+            .objects
+            .workloads
+            .find(Search::cluster(from, link.namespace()), &[Mark::Name(name)])
+            .next()?;
+        let service =
+            self.graph.selectors_of(workload).iter().take_while(|_| self.graph.objects.steps.take(1)).find(
+                |service| {
+                    (!is_governing || service.service.is_headless())
+                        && service.build.may_share_cluster(from)
+                        && link.surely_reaches(service.object.namespace())
+                        && could_be_meant(link, service)
+                },
+            )?;
+        let reason = if is_governing {
+            "but its headless Service has another name"
+        } else {
+            "but that is the name of a workload"
+        };
+        Some(Evidence::other_name(reason, *service))
+    }
+}
+
+impl Evidence {
+    fn other_name(reason: &str, service: PlacedService) -> Self {
+        let help = format!("did you mean {}?", quoted(service.object.name()));
+        Self { reason: reason.into(), help, span: service.name_span(), label: "the nearest Service" }
+    }
+}

@@ -1,0 +1,54 @@
+//! The rules that hold objects against each other. Where the other end is simply not among the inputs, they say nothing.
+
+mod cilium_pools;
+mod findings;
+mod gateways;
+mod missing;
+mod monitors;
+mod passthrough;
+mod policies;
+mod pools;
+mod ports;
+mod rollouts;
+mod routes;
+mod selectors;
+mod targets;
+
+use super::attachment;
+use super::resolved::Graph;
+use crate::text::{Diagnostic, RuleLists};
+
+pub static RULES: RuleLists = &[
+    attachment::RULES,
+    gateways::RULES,
+    missing::RULES,
+    monitors::RULES,
+    passthrough::RULES,
+    policies::RULES,
+    pools::RULES,
+    ports::RULES,
+    rollouts::RULES,
+    routes::RULES,
+    selectors::RULES,
+    targets::RULES,
+];
+
+pub fn check(graph: &Graph) -> Vec<Diagnostic> {
+    let checks = [
+        selectors::check,
+        targets::check,
+        missing::check,
+        monitors::check,
+        ports::check,
+        gateways::check,
+        rollouts::check,
+        passthrough::check,
+        routes::check,
+        policies::check,
+        pools::check,
+        cilium_pools::check,
+    ];
+    let findings = checks.iter().flat_map(|check| check(graph)).collect();
+    // Past the limit, look-ups were cut short, and what they missed is not missing.
+    graph.within_limits().map_or_else(|refusal| vec![refusal], |()| findings)
+}

@@ -1,0 +1,108 @@
+//! Makes a build of what the evaluator gives for a kustomization.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::from_specs::{Behind, FromSpecs};
+use super::{Evaluators, graph};
+use crate::deploy::build::{Build, BuildKind, Evaluation};
+use crate::deploy::object::{FormerName, Origin};
+use crate::kube::kinds::Written;
+use crate::kustomize::{self, Gap};
+use crate::parallel;
+use crate::project::manifest::{self, Judging};
+use crate::project::surroundings::Surroundings;
+use crate::project::{Run, discover};
+use crate::rules::collisions::Claim;
+use crate::text::diagnostic::BuildName;
+
+/// The names of the Services in files that no kustomization lists, by their folders.
+pub type Unlisted = foldhash::HashMap<PathBuf, Vec<Written>>;
+
+pub struct Builder<'a> {
+    pub run: &'a Run<'a>,
+    pub evaluators: &'a Evaluators<'a>,
+    pub from_specs: &'a FromSpecs,
+    /// Within it, a generated file is followed to its spec. `None` to take the file as it is.
+    pub repository: Option<&'a Surroundings<'a>>,
+    pub unlisted: &'a Unlisted,
+}
+
+impl Builder<'_> {
+    pub fn build(&self, folders: &[PathBuf]) -> Vec<Build> {
+        let evaluated = parallel::map(folders, |folder| self.evaluators.at(folder).build(folder));
+        // In turn, since many builds share one spec, and compiling that takes all cores.
+        let behind =
+            evaluated.iter().map(|built| self.from_specs.behind(self.run, self.repository, &built.inputs));
+        let all = Vec::from_iter(folders.iter().zip(&evaluated).zip(behind));
+        parallel::map(&all, |((folder, built), behind)| self.judge(folder, built, behind))
+    }
+
+    fn judge(&self, folder: &Path, built: &kustomize::Build, behind: &Behind) -> Build {
+        let mut evaluation =
+            Evaluation { gaps: built.gaps.clone(), inputs: built.inputs.clone(), ..Evaluation::default() };
+        let (mut known, mut shows_all_objects) = (Vec::new(), built.is_complete);
+        for object in &built.objects {
+            if !manifest::is_service(&object.root) {
+                known.push(object);
+                evaluation.others.push(Arc::clone(object));
+                continue;
+            }
+            evaluation.services.push(Arc::clone(object));
+            let skip_reason = manifest::skip_reason(&object.root);
+            if let Some(reason) = skip_reason {
+                let reason = format!("the Service is in a {}", reason.noun());
+                evaluation.gaps.push(Gap { span: object.identity.name_span, reason });
+shows_all_objects = false;
+            }
+            if object.doubt.is_some() || skip_reason.is_some() {
+                evaluation
+                    .unjudged_services
+                    .push(crate::kube::id(&object.identity.namespace, &object.identity.name));
+            } else {
+                known.push(object);
+            }
+        }
+        let kustomizations = built.inputs.iter().filter(|input| discover::is_kustomization(&input.path));
+        let beside = kustomizations.filter_map(|input| self.unlisted.get(&graph::folder_of(&input.path)));
+        evaluation.unlisted = beside.flatten().cloned().collect();
+
+        let (run, cluster) = (self.run, self.run.cluster_at(folder));
+        let judging = Judging { cluster: &cluster, platform: run.platform_at(folder), is_final: false };
+        let judged = manifest::judge_with(&known, judging, |object| {
+            let (root, origin) = behind.origin_of(&run.sources, object);
+            (root, Origin { is_uncertain: object.doubt.is_some(), former: former_names(object), ..origin })
+        });
+        let name = BuildName {
+            path: folder.display().to_string(),
+            environment: None,
+            location: folder.to_owned(),
+            is_kustomization: true,
+        };
+        Build {
+            shows_all_objects,
+            claims: vec![
+                judged.objects.iter().filter_map(|object| object.service()).map(Claim::of).collect(),
+            ],
+            objects: judged.objects,
+            evaluation: Some(Box::new(evaluation)),
+            diagnostics: [built.diagnostics.clone(), judged.diagnostics].concat(),
+            ..Build::new(name, BuildKind::Kustomization, cluster, run.files.absolute(folder))
+        }
+    }
+}
+
+/// Each former identity of a Service ended where the next got its name, or else its namespace.
+fn former_names(object: &kustomize::Object) -> Vec<FormerName> {
+    let later = object.former.iter().skip(1).chain([&object.identity]);
+    let ended = |(former, next): (&kustomize::Identity, &kustomize::Identity)| {
+        let moved_at =
+            || object.root.at(&["metadata", "namespace"]).map_or(next.name_span, |namespace| namespace.span);
+        let changed_at = if former.name == next.name { moved_at() } else { next.name_span };
+        FormerName { name: former.name.clone(), namespace: former.namespace.clone(), changed_at }
+    };
+    let changes = object.former.iter().zip(later).filter(|(former, next)| {
+        former.kind == "Service" && (&former.name, &former.namespace) != (&next.name, &next.namespace)
+    });
+    changes.map(ended).collect()
+}
