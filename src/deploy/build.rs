@@ -32,7 +32,7 @@ pub struct Build {
     pub kind: BuildKind,
     pub cluster: Cluster,
     /// False if something that could not be evaluated may hide an object. Then none can be called absent.
-pub shows_all_objects: bool,
+    pub shows_all_objects: bool,
     /// Absolute.
     pub folder: PathBuf,
     /// Its file was named outright, not met on a walk.
@@ -123,10 +123,10 @@ impl Build {
     }
 
     pub fn is_fully_evaluated(&self) -> bool {
-self.evaluation.iter().all(|evaluation| evaluation.gaps.is_empty())
-}
+        self.evaluation.iter().all(|evaluation| evaluation.gaps.is_empty())
+    }
 
-pub fn services(&self) -> impl Iterator<Item = &ServiceObject> {
+    pub fn services(&self) -> impl Iterator<Item = &ServiceObject> {
         self.objects.iter().filter_map(Object::service)
     }
 

@@ -124,8 +124,8 @@ impl WayIn {
         let port = if link.reference.usage == Usage::Alias { self.port.or(port) } else { port };
         let states_its_namespace =
             !link.namespace().is_empty() && link.namespace() == service.object.namespace();
-        let is_guess =
-            self.is_guess || (link.is_distant && !(states_its_namespace && link.referrer.build.shows_all_objects));
+        let is_guess = self.is_guess
+            || (link.is_distant && !(states_its_namespace && link.referrer.build.shows_all_objects));
         let gateway_reach =
             self.gateway_reach.map(|reach| if is_guess { reach.min(Reach::Unknown) } else { reach });
         Self { port, is_guess, is_distant: self.is_distant || link.is_distant, gateway_reach, ..self.clone() }

@@ -187,7 +187,10 @@ fn compare_one(
     if old.service == new.service {
         return (None, None);
     }
-    let sides = Sides { lets_node_ports_stay: new.leaves_node_ports_to_render(), ..Sides::new(&old.service, &new.service) };
+    let sides = Sides {
+        lets_node_ports_stay: new.leaves_node_ports_to_render(),
+        ..Sides::new(&old.service, &new.service)
+    };
     let fields = fields::between(&sides);
     if fields.is_empty() {
         return (None, None);

@@ -132,7 +132,10 @@ fn is_not_scraped(graph: &Graph, link: &Link, port: &Port, service: &PlacedServi
     let kinds::Target::Labelled { selector, .. } = &link.reference.target else { return false };
     // A wide selector is meant for Services that are not among the inputs too. Without a selector of its own,
     // a Service's ports are whatever its endpoints have.
-    if selector.labels().next().is_none() || !link.referrer.build.shows_all_objects || own.selector().is_empty() {
+    if selector.labels().next().is_none()
+        || !link.referrer.build.shows_all_objects
+        || own.selector().is_empty()
+    {
         return false;
     }
     let target = match &port.key {

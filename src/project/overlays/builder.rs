@@ -53,7 +53,7 @@ impl Builder<'_> {
             if let Some(reason) = skip_reason {
                 let reason = format!("the Service is in a {}", reason.noun());
                 evaluation.gaps.push(Gap { span: object.identity.name_span, reason });
-shows_all_objects = false;
+                shows_all_objects = false;
             }
             if object.doubt.is_some() || skip_reason.is_some() {
                 evaluation
