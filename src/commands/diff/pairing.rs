@@ -190,22 +190,20 @@ fn take_unique<'p, L: Hash + Eq>(
 /// A Service with no namespace goes into the context's,
 /// so it pairs with a dump's namesake in `default`, or with the only one.
 fn partners(old: &[&ServiceObject], new: &[&ServiceObject]) -> Vec<Option<usize>> {
-    let mut exact: HashMap<(&str, &str), usize> = old
-        .iter()
-        .enumerate()
-        .map(|(position, old)| ((old.service.namespace(), old.service.name()), position))
-        .collect();
-    let mut partners: Vec<Option<usize>> = new
-        .iter()
-        .map(|new| match new.service.name() {
-            // With `generateName`, each apply makes another Service.
-            "" => None,
-            name => exact.remove(&(new.service.namespace(), name)),
-        })
-        .collect();
+    // Services of one name pair up in their order.
+    let mut exact: HashMap<(&str, &str), Vec<usize>> = HashMap::default();
+    for (position, old) in old.iter().enumerate().rev() {
+        exact.entry((old.service.namespace(), old.service.name())).or_default().push(position);
+    }
+    let partner = |new: &&ServiceObject| match new.service.name() {
+        // Each apply makes another Service.
+        "" if new.service.metadata.generate_name.is_some() => None,
+        name => exact.get_mut(&(new.service.namespace(), name))?.pop(),
+    };
+    let mut partners = Vec::from_iter(new.iter().map(partner));
     let mut left: HashMap<&str, Vec<usize>> = HashMap::default();
-    exact.into_iter().for_each(|((_, name), position)| left.entry(name).or_default().push(position));
-    for (new, partner) in new
+    exact.into_iter().for_each(|((_, name), positions)| left.entry(name).or_default().extend(positions));
+for (new, partner) in new
         .iter()
         .map(|new| &new.service)
         .zip(&mut partners)
