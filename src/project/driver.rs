@@ -14,7 +14,9 @@ use super::overlays::{Builder, Evaluators, FromSpecs, Unlisted};
 use super::scan::{Compiling, File, Scan};
 use super::selection::Selection;
 use super::surroundings::Surroundings;
-use super::{Build, BuildKind, Error, GeneratedFiles, Paths, Project, Request, Run, Together, collisions, refusals};
+use super::{
+    Build, BuildKind, Error, GeneratedFiles, Paths, Project, Request, Run, Together, collisions, refusals,
+};
 use crate::deploy::clusters;
 use crate::graph::{self, Graph};
 use crate::kube::kinds::Written;
@@ -45,7 +47,7 @@ impl Run<'_> {
             rules.sort_by_key(|rule| rule.code);
             rules.dedup();
             project.diagnostics.extend(refusals::in_kustomizations(&project.builds));
-project.diagnostics.extend(findings.into_iter().chain(driver.unlisted_files()));
+            project.diagnostics.extend(findings.into_iter().chain(driver.unlisted_files()));
         })
     }
 
@@ -325,14 +327,22 @@ impl Driver<'_> {
     fn findings_between_objects(&mut self, project: &Project) -> Vec<Diagnostic> {
         let mut diagnostics = between_objects(&project.builds, !project.inventory.skipped.is_empty());
         // What is left of a component with an error is not what its author meant.
-let errors = project.diagnostics.iter().filter(|one| one.is_error()).map(Diagnostic::context);
-let refused: HashSet<_> = errors.map(|one| (one.object_span, one.builds.first())).collect();
-let of_specs: HashSet<_> = project.builds.iter().filter(|build| build.kind == BuildKind::Spec).map(|build| &build.name).collect();
-diagnostics.retain(|one| {
-let (context, build) = (one.context(), one.context().builds.first());
-context.object.is_none() || !build.is_some_and(|build| of_specs.contains(build)) || !refused.contains(&(context.object_span, build))
-});
-let is_loose = |diagnostic: &Diagnostic| diagnostic.context().builds.iter().any(|build| !build.is_kustomization);
+        let errors = project.diagnostics.iter().filter(|one| one.is_error()).map(Diagnostic::context);
+        let refused: HashSet<_> = errors.map(|one| (one.object_span, one.builds.first())).collect();
+        let of_specs: HashSet<_> = project
+            .builds
+            .iter()
+            .filter(|build| build.kind == BuildKind::Spec)
+            .map(|build| &build.name)
+            .collect();
+        diagnostics.retain(|one| {
+            let (context, build) = (one.context(), one.context().builds.first());
+            context.object.is_none()
+                || !build.is_some_and(|build| of_specs.contains(build))
+                || !refused.contains(&(context.object_span, build))
+        });
+        let is_loose =
+            |diagnostic: &Diagnostic| diagnostic.context().builds.iter().any(|build| !build.is_kustomization);
         if !diagnostics.iter().any(is_loose) {
             return diagnostics;
         }

@@ -236,7 +236,7 @@ fn traefik_routes() {
             ("name: web", PORT),
             ("name: web, kind: TraefikService", FINE),
             ("name: web@internal, kind: TraefikService", FINE),
-            ("name: far, port: 8443", FINE),
+            ("name: far, port: 8443", "external-name-refused"),
         ],
     );
     let old = object("IngressRoute", &shape.replace('@', "name: web, port: 1"))
@@ -253,7 +253,7 @@ fn istio_virtual_services() {
             ("host: web, subset: v9", FINE),
             ("host: web, port: {number: 3000}", PORT),
             ("host: web.shop.svc.cluster.local, port: {number: 3000}", PORT),
-            ("host: web.shop, port: {number: 3000}", FINE),
+            ("host: web.shop, port: {number: 3000}", "service-missing"),
             ("host: web.shop.svc.example.org, port: {number: 3000}", FINE),
             ("host: web.other.svc.cluster.local", MISSING),
         ],
@@ -284,7 +284,7 @@ fn contour_proxies() {
             ("routes: [{services: [{name: web, port: 80}]}]", FINE),
             ("routes: [{services: [{name: web, port: 80, healthPort: 9}]}]", PORT),
             ("tcpproxy: {services: [{name: db, port: 1}]}", PORT),
-            ("routes: [{services: [{name: far, port: 80}]}]", PORT),
+            ("routes: [{services: [{name: far, port: 80}]}]", "external-name-refused service-port-missing"),
             ("includes: [{name: ordres}]", FINE),
         ],
     );

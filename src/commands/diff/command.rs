@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use super::apply::Method;
 use super::change::Action;
 use super::compare::compare;
+use super::pairing::Pair;
 use super::side::Side;
 use super::unjudged::{self, Unjudged};
 use super::view::Review;
@@ -70,7 +71,8 @@ pub fn run(run: &Run, sides: Sides, method: Method, format: Format) -> Result<An
     let mut answer = Answer::showing(diagnostics).noting_skipped(&new.project);
     answer.notes.splice(..0, notes);
     answer.notes.extend(why_incomplete(run, &new.project));
-    let Some(comparison) = comparison.filter(|_| !answer.diagnostics.iter().any(Diagnostic::is_error)) else {
+    let Some(mut comparison) = comparison.filter(|_| !answer.diagnostics.iter().any(Diagnostic::is_error))
+    else {
         return Ok(answer);
     };
 
@@ -86,6 +88,7 @@ pub fn run(run: &Run, sides: Sides, method: Method, format: Format) -> Result<An
         answer.fails |= policy.shows(&problem) && policy.denies(&problem);
         review.unjudged.push(problem);
     }
+    comparison.pairs.values_mut().for_each(Pair::drop_unknowns);
     review.names_builds = comparison.pairs.len() > 1;
     let mut is_emptied = !has_idle_services && comparison.new_services().all(ServiceView::is_api_server);
     for mut change in comparison.changes(method) {

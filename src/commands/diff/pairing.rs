@@ -46,7 +46,7 @@ impl<'a> Pair<'a> {
     }
 
     /// Leaves out what cannot be compared. A Service that NEW seems to lack may lie in a part that it cannot evaluate.
-    fn drop_unknowns(&mut self) {
+    pub fn drop_unknowns(&mut self) {
         if !self.gaps.new.is_subset(&self.gaps.old) {
             let kept: HashSet<String> = self.new.iter().map(|member| member.placed.service.id()).collect();
             self.old.retain(|member| kept.contains(&member.placed.service.id()));
@@ -104,7 +104,6 @@ pub fn by_key<'a>(mut old: Followed<'a>, mut new: Followed<'a>) -> IndexMap<Key,
         if new.version.skipped.contains(&key.path) {
             pair.gaps.new.insert("a part of the file was skipped");
         }
-        pair.drop_unknowns();
     }
     pairs
 }
@@ -189,13 +188,13 @@ fn take_unique<'p, L: Hash + Eq>(
 
 /// A Service with no namespace goes into the context's,
 /// so it pairs with a dump's namesake in `default`, or with the only one.
-fn partners(old: &[&ServiceObject], new: &[&ServiceObject]) -> Vec<Option<usize>> {
+fn partners<'s>(old: &[&'s ServiceObject], new: &[&'s ServiceObject]) -> Vec<Option<usize>> {
     // Services of one name pair up in their order.
     let mut exact: HashMap<(&str, &str), Vec<usize>> = HashMap::default();
     for (position, old) in old.iter().enumerate().rev() {
         exact.entry((old.service.namespace(), old.service.name())).or_default().push(position);
     }
-    let partner = |new: &&ServiceObject| match new.service.name() {
+    let partner = |new: &&'s ServiceObject| match new.service.name() {
         // Each apply makes another Service.
         "" if new.service.metadata.generate_name.is_some() => None,
         name => exact.get_mut(&(new.service.namespace(), name))?.pop(),
@@ -203,7 +202,7 @@ fn partners(old: &[&ServiceObject], new: &[&ServiceObject]) -> Vec<Option<usize>
     let mut partners = Vec::from_iter(new.iter().map(partner));
     let mut left: HashMap<&str, Vec<usize>> = HashMap::default();
     exact.into_iter().for_each(|((_, name), positions)| left.entry(name).or_default().extend(positions));
-for (new, partner) in new
+    for (new, partner) in new
         .iter()
         .map(|new| &new.service)
         .zip(&mut partners)

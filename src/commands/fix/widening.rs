@@ -31,9 +31,15 @@ pub fn between(before: &Survey, after: &Survey) -> Vec<Harm> {
     for pair in comparison.pairs.values() {
         for (member, partner) in pair.new.iter().zip(pair.partners()) {
             let new = member.placed;
-// One with only a `generateName` goes over none, and is no new Service for that.
-let nameless = || pair.old.iter().find(|old| old.placed.object.name().is_empty() && old.placed.service == new.service);
-let earlier = partner.map(|position| &pair.old[position]).or_else(|| new.object.name().is_empty().then(nameless)?);
+            // One with only a `generateName` goes over none, and is no new Service for that.
+            let nameless = || {
+                pair.old
+                    .iter()
+                    .find(|old| old.placed.object.name().is_empty() && old.placed.service == new.service)
+            };
+            let earlier = partner
+                .map(|position| &pair.old[position])
+                .or_else(|| new.object.name().is_empty().then(nameless)?);
             let old = earlier.map(|earlier| earlier.placed.body);
             if is_wider(old, &new, &pair.cluster)
                 || old.is_some_and(|old| opens_a_port(old, &new, &member.routed_ports))

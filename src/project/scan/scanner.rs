@@ -66,8 +66,8 @@ impl<'a> Scanner<'a> {
             }
             _ if text.starts_with(stamp::MARK) => self.parse(input, file, reading, is_draft),
             _ if input.is_kustomization() => Scanned::Other,
-_ if sniff::mentions_service(text) || sniff::mentions_checked_kind(text) => {
-self.parse(input, file, reading, is_draft)
+            _ if sniff::mentions_service(text) || sniff::mentions_checked_kind(text) => {
+                self.parse(input, file, reading, is_draft)
             }
             _ => Scanned::Other,
         }
@@ -95,8 +95,8 @@ self.parse(input, file, reading, is_draft)
         };
         if is_draft {
             file.objects.extend(contents.template_starts.iter().filter_map(Object::read_start));
- let version = self.run.cluster_at(&input.path).version;
-file.diagnostics.extend(refusals::in_objects(&contents.objects, version, reading.is_final));
+            let version = self.run.cluster_at(&input.path).version;
+            file.diagnostics.extend(refusals::in_objects(&contents.objects, version, reading.is_final));
             if !contents.malformed.is_empty() {
                 file.diagnostics.extend(contents.malformed);
                 file.skip_reason.take_if(|reason| *reason == SkipReason::Malformed);

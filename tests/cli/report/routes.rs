@@ -85,7 +85,7 @@ fn a_route_has_the_reach_that_the_inputs_or_the_config_show() {
         (edge(), none(), "{gateway: infra/edge, listener: https, reach: private}", "unknown"),
         (edge(), gateway("edge", "gatewayClassName: a"), "", "unknown"),
         (edge(), gateway("edge", internal), "", "private"),
-        (edge(), gateway("other", internal), "", "unknown"),
+        (edge(), gateway("other", internal).replace("infra", "other"), "", "unknown"),
         (edge(), [gateway("edge", internal), gateway("edge", external)].join("---\n"), "", "unknown"),
         (edge(), gateway("edge", "gatewayClassName: a, addresses: [{value: 8.8.4.4}]"), "", "public"),
         (edge(), gateway("edge", external), "{gateway: infra/edge, reach: private}", "public"),

@@ -93,7 +93,7 @@ pub fn between<'a>(old: &Side<'a>, new: &Side<'a>, are_clusters: bool) -> Rest {
         let entry = pair.either();
         pair.new.is_none()
             && matches!(entry.document.coverage, Coverage::Route | Coverage::Judged)
-&& entry.document.build.is_none_or(|build| build.is_fully_evaluated())
+            && entry.document.build.is_none_or(|build| build.is_fully_evaluated())
             && !changed.opaque.contains_key(&entry.file)
     };
     let warning = |(inside, reasons): (PathBuf, IndexSet<String>)| {
