@@ -85,8 +85,11 @@ pub fn run(run: &Run, sides: Sides, method: Method, format: Format) -> Result<An
     let is_applied = !is_live(&new);
     for Unjudged { path, problem } in rest.unjudged {
         let policy = run.policy_at(&path);
-        answer.fails |= policy.shows(&problem) && policy.denies(&problem);
-        review.unjudged.push(problem);
+        review.unjudged_files += 1;
+        if policy.shows(&problem) {
+            answer.fails |= policy.denies(&problem);
+            review.unjudged.push(problem);
+        }
     }
     comparison.pairs.values_mut().for_each(Pair::drop_unknowns);
     review.names_builds = comparison.pairs.len() > 1;

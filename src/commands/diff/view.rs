@@ -39,7 +39,9 @@ impl Change {
 #[derive(Default)]
 pub struct Review {
     pub changes: Vec<Change>,
-    /// One for each changed file that could not be judged.
+    /// How many changed files could not be judged.
+    pub unjudged_files: usize,
+    /// One for each of those, unless it is ignored.
     pub unjudged: Vec<Problem>,
     /// How many further YAML and JSON files changed, which no build read.
     pub unread_files: usize,
@@ -62,8 +64,8 @@ impl Review {
             counted(&|change| change.refused, "refused"),
             counted(&|change| !change.refused && !change.converges, "silently not applied"),
             (
-                self.unjudged.len(),
-                format!("changed {} not judged", if self.unjudged.len() == 1 { "file" } else { "files" }),
+                self.unjudged_files,
+                format!("changed {} not judged", if self.unjudged_files == 1 { "file" } else { "files" }),
             ),
         ];
         let parts = actions.into_iter().chain(verdicts).filter(|(number, _)| *number > 0);
