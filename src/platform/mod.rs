@@ -12,6 +12,7 @@ pub mod changes;
 pub mod cilium;
 mod claims;
 mod digitalocean;
+pub mod gateways;
 mod gke;
 pub mod guards;
 mod hetzner;

@@ -1,0 +1,11 @@
+//! Application Gateway (Azure/application-gateway-kubernetes-ingress).
+
+use super::{Controller, USUAL};
+
+pub static AZURE: Controller = Controller {
+    name: "azure",
+    title: "Application Gateway",
+    ids: &["azure/application-gateway"],
+    ingress_classes: &["azure-application-gateway", "azure/application-gateway"],
+    ..USUAL
+};

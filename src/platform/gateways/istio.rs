@@ -1,0 +1,11 @@
+//! Istio (istio/istio).
+
+use super::Controller;
+
+pub static ISTIO: Controller = Controller {
+    name: "istio",
+    title: "Istio",
+    ids: &["istio.io/ingress-controller", "istio.io/gateway-controller", "istio.io/mesh-controller"],
+    ingress_classes: &["istio"],
+    gateway_classes: &["istio", "istio-waypoint"],
+};

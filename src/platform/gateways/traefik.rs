@@ -1,0 +1,11 @@
+//! Traefik (traefik/traefik).
+
+use super::Controller;
+
+pub static TRAEFIK: Controller = Controller {
+    name: "traefik",
+    title: "Traefik",
+    ids: &["traefik.io/ingress-controller", "traefik.io/gateway-controller"],
+    ingress_classes: &["traefik"],
+    gateway_classes: &["traefik"],
+};
