@@ -14,6 +14,7 @@ mod driver;
 mod files;
 mod fix;
 mod gitops;
+mod graph;
 mod hook;
 mod language;
 mod layers;
