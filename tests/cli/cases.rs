@@ -4,7 +4,6 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use crate::support::*;
 
@@ -50,10 +49,6 @@ pub fn all() -> Vec<Case> {
     paths.iter().map(|path| Case::read(path)).collect()
 }
 
-/// The name and transcript of each case, made once for both tests.
-static TRANSCRIPTS: LazyLock<Vec<(String, String)>> =
-    LazyLock::new(|| all().iter().map(|case| (case.name.clone(), case.transcript())).collect());
-
 pub fn assert_snapshot(name: &str, shown: &str) {
     insta::with_settings!({snapshot_path => "../../snapshots", prepend_module_to_snapshot => false, omit_expression => true}, {
         insta::assert_snapshot!(name, shown);
@@ -70,22 +65,69 @@ fn reported_code(line: &str) -> Option<&str> {
     Some(rest.split_once("]: ")?.0)
 }
 
+/// Makes a test of each case, so that `cargo test --test cli cases::diff_routes` runs `diff-routes.yaml` alone.
+macro_rules! cases {
+    ($($name:ident)+) => {
+        const TESTED: &[&str] = &[$(stringify!($name)),+];
+        $(
+            #[test]
+            fn $name() {
+                let case = Case::read(&project(&format!("tests/cases/{}.yaml", stringify!($name).replace('_', "-"))));
+                assert_snapshot(&case.name, &case.transcript());
+            }
+        )+
+    };
+}
+
+cases! {
+    annotations
+    apply
+    bare_metal
+    config
+    diff
+    diff_hazards
+    diff_routes
+    diff_unjudged
+    dumps
+    empty_stdin
+    generated
+    kubectl_syntax
+    kustomize_output
+    kustomize_reading
+    kustomize_traps
+    lost_protections
+    manifest_mistakes
+    other_kinds
+    platform_traps
+    references
+    route_mistakes
+    routes
+    spec_environments
+    spec_intent
+    spec_layers
+    spec_mistakes
+    spec_protections
+    versions
+    workloads
+}
+
 #[test]
-fn each_case_shows_its_snapshot() {
-    let mut failed = Vec::new();
-    for (name, shown) in TRANSCRIPTS.iter() {
-        // insta prints the difference and panics. The cases after this one still get their turn.
-        if std::panic::catch_unwind(|| assert_snapshot(name, shown)).is_err() {
-            failed.push(name);
-        }
-    }
-    assert!(failed.is_empty(), "these cases differ from their snapshots: {failed:?}");
+fn each_case_is_a_test() {
+    let mut names = Vec::from_iter(all().iter().map(|case| case.name.replace('-', "_")));
+    names.retain(|name| !TESTED.contains(&name.as_str()));
+    assert!(names.is_empty(), "add {names:?} to `cases!` in {}", file!());
 }
 
 #[test]
 fn each_rule_is_reported_in_a_case() {
-    let mut reported = HashSet::new();
-    for step in TRANSCRIPTS.iter().flat_map(|(_, shown)| shown.split("]\n\n$ ")) {
+    let snapshot =
+        |case: &Case| std::fs::read_to_string(project(&format!("snapshots/{}.snap", case.name))).unwrap();
+    let (snapshots, mut reported) = (Vec::from_iter(all().iter().map(snapshot)), HashSet::new());
+    for step in snapshots
+        .iter()
+        .flat_map(|shown| shown.splitn(3, "---\n").last())
+        .flat_map(|shown| shown.split("]\n\n$ "))
+    {
         // `explain` prints a rule's heading too, without the rule having fired.
         if !step.lines().next().is_some_and(|command| command.contains("render explain")) {
             reported.extend(step.lines().filter_map(reported_code));
