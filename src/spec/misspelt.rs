@@ -9,7 +9,7 @@ use super::protections::{names_in, states_protection};
 use super::read::Reader;
 use super::stack::parts;
 use super::template::source_of;
-use crate::text::spelling::is_slip_in_name;
+use crate::text::spelling::{is_slip_in_name, slips};
 use crate::text::yaml::{Entry, Node, Value};
 use crate::text::{SEARCHED, Span, declare_rules, quoted};
 
@@ -103,7 +103,7 @@ fn likeness_of_words(one: &str, other: &str) -> Option<Likeness> {
     let mut rest = long.chars();
     let is_contraction = !short.contains(['a', 'e', 'i', 'o', 'u'])
         && short.chars().all(|letter| rest.any(|other| other == letter));
-    match strsim::osa_distance(short, long) {
+    match slips(short, long) {
         1 if long.len() > 3 || is_slip_in_name(short, long) => Some(Likeness::Slip),
         1 if long.len() > 1 => Some(Likeness::Doubtful),
         2 if short.len() > 6 && shared_start > 0 => Some(Likeness::Slip),

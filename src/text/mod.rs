@@ -20,8 +20,7 @@ pub use remedy::{Action, Help, Remedy};
 pub(crate) use rule::declare_rules;
 pub use rule::{Catalog, Group, Rule, RuleLists, Severity};
 pub use source::{Place, Source, Sources, Span};
-pub use wording::{
-    SEARCHED, count, did_you_mean, has_curly_quotes, is_unprintable, nearest, one_of, printable, quoted,
-};
+pub use spelling::{SEARCHED, nearest};
+pub use wording::{count, did_you_mean, has_curly_quotes, is_unprintable, one_of, printable, quoted};
 
 pub static RULES: RuleLists = &[files::RULES, yaml::syntax::RULES, yaml::kubectl::RULES];

@@ -1,7 +1,9 @@
 //! Recognises text that a template engine or another tool has yet to fill in.
 
-use super::Source;
+use std::cell::LazyCell;
+
 use super::yaml::{Document, Node, TEMPLATE_UNQUOTED, YAML_SYNTAX};
+use super::{Diagnostic, Source, Span};
 
 /// What starts a line of logic in Helm, Jinja, ERB, Terraform or a shell.
 const LOGIC_OPENERS: [&str; 5] = ["{{", "{%", "<%", "%{", "${"];
@@ -34,32 +36,56 @@ pub fn holds_placeholder(node: &Node) -> bool {
 
 /// Whether a template engine decides the file's very structure: Helm, Jinja, ERB or ytt.
 pub fn has_template_logic(text: &str, documents: &[Document]) -> bool {
-    let is_broken = || {
-        documents.iter().flat_map(|document| &document.diagnostics).any(|diagnostic| diagnostic.is_error())
+    ytt_comment(text).is_some() || (errors(documents).next().is_some() && text.lines().any(is_logic))
+}
+
+/// Where a template engine has left a mark that keeps the text at `span` from being read. kustomize fills in `$(NAME)`
+/// itself, so only the marks of an engine count here.
+pub fn template_mark(documents: &[Document], source: &Source, span: Span) -> Option<Span> {
+    let text = source.slice(span);
+    let has_logic = LazyCell::new(|| text.lines().any(is_logic));
+    let is_from_engine = |error: &&Diagnostic| {
+        *error.problem.rule == TEMPLATE_UNQUOTED
+            || LOGIC_OPENERS.iter().any(|opener| line_of(source, error).contains(opener))
+            || *has_logic
     };
-    let starts_a_line = |openers: &[&str]| {
-        text.lines().any(|line| openers.iter().any(|opener| line.trim_start().starts_with(opener)))
-    };
-    // ytt writes its logic in comments, so its templates parse.
-    memchr::memmem::find(text.as_bytes(), b"#@")
-        .is_some_and(|_| text.contains("#@ ") || starts_a_line(&["#@"]))
-        || (is_broken() && starts_a_line(&LOGIC_OPENERS))
+    errors(documents).find(is_from_engine).map(|error| error.span).or_else(|| {
+        let at = source.range(span).start + ytt_comment(text)?;
+        Some(source.span(at..at + 2))
+    })
 }
 
 /// The length of a template's text before its first line of logic.
 pub fn length_before_logic(text: &str) -> usize {
-    let is_logic = |line: &str| {
-        line.contains("#@") || LOGIC_OPENERS.iter().any(|opener| line.trim_start().starts_with(opener))
-    };
-    text.split_inclusive('\n').take_while(|line| !is_logic(line)).map(str::len).sum()
+    let lines = text.split_inclusive('\n');
+    lines.take_while(|line| !line.contains("#@") && !is_logic(line)).map(str::len).sum()
 }
 
 /// Whether a placeholder is what keeps a document from parsing.
 pub fn breaks_on_placeholder(source: &Source, document: &Document) -> bool {
-    let mut errors = document.diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
-    errors.any(|diagnostic| {
-        let line = &source.text[source.line_at(source.range(diagnostic.span).start).1];
-        *diagnostic.problem.rule == TEMPLATE_UNQUOTED
-            || (*diagnostic.problem.rule == YAML_SYNTAX && is_placeholder(line))
+    errors(std::slice::from_ref(document)).any(|error| {
+        *error.problem.rule == TEMPLATE_UNQUOTED
+            || (*error.problem.rule == YAML_SYNTAX && is_placeholder(line_of(source, error)))
     })
+}
+
+fn is_logic(line: &str) -> bool {
+    LOGIC_OPENERS.iter().any(|opener| line.trim_start().starts_with(opener))
+}
+
+/// ytt writes its logic in comments, so its templates parse.
+fn ytt_comment(text: &str) -> Option<usize> {
+    let starts_line = |at: usize| {
+        text[..at].trim_end_matches([' ', '\t']).bytes().next_back().is_none_or(|byte| byte == b'\n')
+    };
+    memchr::memmem::find_iter(text.as_bytes(), b"#@")
+        .find(|&at| text[at + 2..].starts_with(' ') || starts_line(at))
+}
+
+fn errors(documents: &[Document]) -> impl Iterator<Item = &Diagnostic> {
+    documents.iter().flat_map(|document| &document.diagnostics).filter(|diagnostic| diagnostic.is_error())
+}
+
+fn line_of<'s>(source: &'s Source, diagnostic: &Diagnostic) -> &'s str {
+    &source.text[source.line_at(source.range(diagnostic.span).start).1]
 }

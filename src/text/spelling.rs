@@ -1,9 +1,27 @@
-//! When a misspelling has one right answer. Help may guess, and `check --fix` may not.
+//! How near two words are, and when a misspelling has one right answer. Help may guess, and `check --fix` may not.
 
 use indexmap::IndexSet;
 
 use super::yaml::Text;
-use super::{SEARCHED, nearest};
+
+/// Candidates tried for a suggestion. A spec may have as many of them as mistakes; the cap keeps that linear.
+pub const SEARCHED: usize = 200;
+
+/// The candidate that `word` is most likely a slip for.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    const LONGEST: usize = 128;
+    if word.len() > LONGEST {
+        return None;
+    }
+    let allowed = (word.len() / 3).clamp(1, 3);
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(word.len()) <= allowed)
+        .map(|candidate| (slips(word, candidate), candidate))
+        .filter(|&(distance, _)| distance <= allowed)
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, candidate)| candidate)
+}
 
 /// What [`nearest`] gives, and whether no other candidate is as near.
 pub fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<(&'a str, bool)> {
@@ -17,7 +35,7 @@ pub fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>)
 }
 
 /// Letters that are wrong, missing, spare or swapped. Their case does not count.
-fn slips(written: &str, meant: &str) -> usize {
+pub fn slips(written: &str, meant: &str) -> usize {
     strsim::osa_distance(&written.to_lowercase(), &meant.to_lowercase())
 }
 

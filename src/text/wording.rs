@@ -2,15 +2,14 @@
 
 use std::borrow::Cow;
 
+use super::spelling::{SEARCHED, nearest};
+
 pub(super) const CURLY_QUOTES: [char; 6] = ['“', '”', '‘', '’', '„', '‚'];
 
 /// Whether `text` holds a quotation mark from a word processor.
 pub fn has_curly_quotes(text: &str) -> bool {
     text.contains(CURLY_QUOTES)
 }
-
-/// Candidates tried for a suggestion. A spec may have as many of them as mistakes; the cap keeps that linear.
-pub const SEARCHED: usize = 200;
 
 /// The user's text in backticks, cut short if it is long.
 #[cold]
@@ -38,23 +37,6 @@ pub fn one_of<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
 /// `1 file`, `2 files`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// The candidate that `word` is most likely a slip for.
-pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    const LONGEST: usize = 128;
-    if word.len() > LONGEST {
-        return None;
-    }
-    let word = word.to_lowercase();
-    let allowed = (word.len() / 3).clamp(1, 3);
-    candidates
-        .into_iter()
-        .filter(|candidate| candidate.len().abs_diff(word.len()) <= allowed)
-        .map(|candidate| (strsim::osa_distance(&word, &candidate.to_lowercase()), candidate))
-        .filter(|&(distance, _)| distance <= allowed)
-        .min_by_key(|&(distance, _)| distance)
-        .map(|(_, candidate)| candidate)
 }
 
 /// Help that names the nearest candidate, or else all of them.

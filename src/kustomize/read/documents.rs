@@ -7,8 +7,11 @@ use super::snags::{self, Layout};
 use crate::kustomize::log::{KUSTOMIZE_REFUSES, Log, Obstacle, Outcome, refusal, unknown};
 use crate::kustomize::object::Object;
 use crate::kustomize::tree;
-use crate::text::yaml::{self, Dialect, Document, Node, Style, TEMPLATE_UNQUOTED, Value};
-use crate::text::{Diagnostic, Source, Span, quoted};
+use crate::text::yaml::{self, Dialect, Document, Node, Style, Value};
+use crate::text::{Diagnostic, Source, Span, placeholder, quoted};
+
+/// The kind of a spec that is listed under `generators`.
+pub const SERVICE_SET: &str = "ServiceSet";
 
 /// Kinds that give no pods and no Services, so that a build is complete without them.
 const INERT_KINDS: [&str; 9] = [
@@ -38,11 +41,6 @@ pub struct Documents {
 pub struct Resources {
     pub objects: Arc<[Arc<Object>]>,
     pub log: Log,
-}
-
-/// Whether another tool has yet to fill something in.
-pub fn has_placeholder(text: &str) -> bool {
-    ["{{", "{%", "<%", "${", "%{"].iter().any(|opener| text.contains(opener))
 }
 
 /// In kustomize, as in a spec, a written key beats one that `<<` brings in. What only a spec forbids is a warning.
@@ -119,29 +117,10 @@ pub fn parse_inline(source: &Source, string: &Node) -> Documents {
     parse_moved(text, Layout::Stream, moved).unless_template(source, string.span)
 }
 
-/// Where a template engine decides the structure of the text in `span`.
-fn template_mark(documents: &[Document], source: &Source, span: Span) -> Option<Span> {
-    let text = source.slice(span);
-    let errors = documents.iter().flat_map(|document| &document.diagnostics).filter(|one| one.is_error());
-    for error in errors {
-        let line = &source.text[source.line_at(source.range(error.span).start).1];
-        let has_logic = || {
-            text.lines()
-                .any(|line| ["{{", "{%", "<%"].iter().any(|opener| line.trim_start().starts_with(opener)))
-        };
-        if *error.problem.rule == TEMPLATE_UNQUOTED || has_placeholder(line) || has_logic() {
-            return Some(error.span);
-        }
-    }
-    // ytt writes its logic in comments, so its templates parse.
-    let at = source.range(span).start + memchr::memmem::find(text.as_bytes(), b"#@ ")?;
-    Some(source.span(at..at + 2))
-}
-
 impl Documents {
     /// Drops them all if the text at `span` is a template.
     pub fn unless_template(self, source: &Source, span: Span) -> Self {
-        match template_mark(&self.all, source, span) {
+        match placeholder::template_mark(&self.all, source, span) {
             Some(mark) => Self::unreadable(mark, &format!("{} is a template", quoted(&source.name))),
             None => self,
         }
@@ -199,7 +178,7 @@ impl Documents {
                 }
                 continue;
             }
-            if root.text_at(&["kind"]) != Some(super::plugins::SERVICE_SET) {
+            if root.text_at(&["kind"]) != Some(SERVICE_SET) {
                 keep_words_as_strings(&mut root);
             }
             let mut object = Object::new(root, Arc::clone(path));

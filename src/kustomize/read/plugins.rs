@@ -14,9 +14,6 @@ use crate::kustomize::tree::{self, items_at};
 use crate::text::yaml::Node;
 use crate::text::{Diagnostic, quoted};
 
-/// The kind of a spec that is listed under `generators`.
-pub const SERVICE_SET: &str = "ServiceSet";
-
 fn not_evaluated(plugin: &Object) -> Box<Obstacle> {
     let span = plugin.root.get("kind").unwrap_or(&plugin.root).span;
     unknown(span, format!("the plugin {} is not run", quoted(&plugin.identity.kind)))
@@ -70,7 +67,7 @@ impl Reader<'_> {
     }
 
     fn generator_plugin(&mut self, plugin: &Object, entry: &Node) -> Outcome<()> {
-        if plugin.identity.kind == SERVICE_SET && plugin.doubt.is_none() {
+        if plugin.identity.kind == documents::SERVICE_SET && plugin.doubt.is_none() {
             let compiled = (self.planner.compile)(&plugin.file, &plugin.root);
             if compiled.diagnostics.iter().any(Diagnostic::is_error) {
                 self.log.gap(entry.span, format!("the spec {} has errors", quoted(&plugin.identity.name)));

@@ -12,6 +12,7 @@ use super::unread;
 use crate::kustomize::FILE_NAMES;
 use crate::kustomize::log::{KUSTOMIZE_REFUSES, Outcome, refusal, unknown};
 use crate::text::files::{FileKind, FileText, Files, Unreadable, normalized};
+use crate::text::placeholder;
 use crate::text::yaml::Node;
 use crate::text::{Diagnostic, Source, Sources, Span, quoted};
 
@@ -176,7 +177,7 @@ impl<'a> Store<'a> {
             Ok(FileKind::File { .. }) => Ok(Found::File(location)),
             Ok(FileKind::Folder) => Ok(Found::Folder(location)),
             Ok(FileKind::Stream) => Err(unknown(span, format!("{} is not a regular file", quoted(entry)))),
-            Err(_) if documents::has_placeholder(entry) => {
+            Err(_) if placeholder::is_placeholder(entry) => {
                 Err(unknown(span, format!("{} is a template", quoted(entry))))
             }
             Err(_) => {

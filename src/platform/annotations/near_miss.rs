@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use foldhash::HashMap;
 
 use super::{Known, TABLE};
-use crate::text::spelling::is_slip_in_word;
+use crate::text::spelling::{is_slip_in_word, slips};
 
 const SLIPS_IN_STEM: usize = 2;
 
@@ -78,7 +78,7 @@ fn starts_like(key: &str, stem: &str) -> bool {
     let start = &key[..key.len().min(stem.len())];
     let same_bytes = start.bytes().zip(stem.bytes()).take_while(|(a, b)| a == b).count();
     (same_bytes >= 3 || start.get(4..8) == stem.get(4..8) || start.get(3..7) == stem.get(4..8))
-        && strsim::osa_distance(&start[same_bytes..], &stem[same_bytes..]) <= 2 * SLIPS_IN_STEM
+        && slips(&start[same_bytes..], &stem[same_bytes..]) <= 2 * SLIPS_IN_STEM
 }
 
 /// How far `key` is from `known`, if it is near enough to be a slip.
@@ -102,7 +102,7 @@ fn distance(key: &str, known: &str, stem: &str) -> Option<usize> {
     if key.len().abs_diff(known.len()) > allowed {
         return None;
     }
-    Some(strsim::osa_distance(&key[shared..], &known[shared..])).filter(|&distance| distance <= allowed)
+    Some(slips(&key[shared..], &known[shared..])).filter(|&distance| distance <= allowed)
 }
 
 /// `service.kubernetes.io/aws-load-balancer-type`: a vendor's key under the wrong Kubernetes prefix.
