@@ -1,7 +1,7 @@
 //! `azure`: Azure Load Balancer, from cloud-provider-azure.
 
+use super::filter::{Filter, ranges_in_field};
 use super::intent::seconds;
-use super::reach::{Filter, ranges_in_field};
 use super::{Address, Demand, Inspection, Intent, Plan, Platform, USUAL, short};
 use crate::ir::{Balancer, HealthCheck, ProbePort, Scheme, Stated};
 use crate::kube::address::Family;

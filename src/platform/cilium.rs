@@ -4,9 +4,9 @@
 use std::net::IpAddr;
 
 use super::claims::{Sharing, SharingGroup};
+use super::filter::{Filter, ranges_field, ranges_in_field};
 use super::inspection::SOURCE_RANGES_INVERTED;
 use super::plan::comma_joined;
-use super::reach::{Filter, ranges_field, ranges_in_field};
 use super::{Address, Demand, Inspection, Intent, Plan, Platform, USUAL, bare_metal, short};
 use crate::ir::{Balancer, Component, Exposure, Scheme, Stated};
 use crate::kube::{

@@ -1,6 +1,6 @@
 //! The addresses that a Service asks its controller for. `rules::collisions` finds two Services that ask for one.
 
-use super::{Plan, Platform, tailscale};
+use super::{Plan, Platform};
 use crate::ir::Balancer;
 use crate::kube::{Field, Service, ServiceView, address, comma_list, text};
 
@@ -72,11 +72,6 @@ impl Platform {
             _ => (self.sharing_obstacle)(one, other).map(str::to_owned),
         }
     }
-}
-
-/// A name outside the cluster that no other Service can have, and where the Service asks for it.
-pub fn exclusive_name(service: &Service) -> Option<(String, Field)> {
-    tailscale::exclusive_name(service)
 }
 
 impl Address {

@@ -1,9 +1,9 @@
 //! `digitalocean`: a `REGIONAL` load balancer is a proxy; a `REGIONAL_NETWORK` one passes traffic through.
 
 use super::claims::Sharing;
+use super::filter::{Filter, ranges_in_field};
 use super::intent::seconds;
 use super::plan::comma_joined;
-use super::reach::{Filter, ranges_in_field};
 use super::{Address, Demand, Inspection, Intent, Plan, Platform, USUAL};
 use crate::ir::{Balancer, HealthCheck, ProbePort, Scheme, Stated};
 use crate::kube::{Field, PortView, Protocol, Service, ServiceView, address, comma_list};

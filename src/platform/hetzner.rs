@@ -1,9 +1,9 @@
 //! `hetzner`: Hetzner Cloud Load Balancers, which are proxies with one protocol for all ports.
 
 use super::claims::Sharing;
+use super::filter::Filter;
 use super::intent::seconds;
 use super::plan::comma_joined;
-use super::reach::Filter;
 use super::{Address, Demand, Inspection, Intent, Plan, Platform, USUAL};
 use crate::ir::{Balancer, Scheme, Stated, Tls};
 use crate::kube::{Protocol, Service, ServiceView, address};

@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use foldhash::HashMap;
 
+use super::filter::{families_field, ranges_field, ranges_in_field};
 use super::plan::PLATFORM_UNCONFIRMED;
-use super::reach::{families_field, ranges_field, ranges_in_field};
 use super::{PLATFORM_CANNOT, usual_ports};
 use crate::kube::{
     Field, FieldProblem, PortView, Protocol, Service, ServicePort, ServiceView, address, comma_list, text,

@@ -1,8 +1,8 @@
 //! `k3s`: ServiceLB holds each port of a Service on the nodes themselves, and has no address of its own.
 
 use super::claims::Sharing;
+use super::filter::Filter;
 use super::inspection::HOST_PORT_RESERVED;
-use super::reach::Filter;
 use super::{Inspection, Plan, Platform, USUAL, bare_metal};
 use crate::ir::{Balancer, Scheme};
 use crate::kube::{Field, PortView, Protocol, ServiceView};

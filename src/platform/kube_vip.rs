@@ -2,9 +2,9 @@
 
 use std::net::IpAddr;
 
+use super::filter::Filter;
 use super::inspection::OPENED_BY_ANNOTATION;
 use super::plan::comma_joined;
-use super::reach::Filter;
 use super::{Address, Inspection, Plan, Platform, USUAL, bare_metal, short};
 use crate::ir::{Balancer, Scheme};
 use crate::kube::{Field, FieldProblem, Service, ServiceView, address, comma_list, defaults, text};

@@ -1,8 +1,8 @@
 //! `metallb`: MetalLB hands out and announces addresses, and leaves the traffic to kube-proxy.
 
 use super::claims::Sharing;
+use super::filter::Filter;
 use super::plan::comma_joined;
-use super::reach::Filter;
 use super::{Address, Inspection, Intent, Plan, Platform, USUAL, bare_metal};
 use crate::ir::Balancer;
 use crate::kube::address::Family;

@@ -12,6 +12,7 @@ pub mod changes;
 pub mod cilium;
 mod claims;
 mod digitalocean;
+pub mod filter;
 pub mod gateways;
 mod gke;
 pub mod guards;
@@ -29,7 +30,7 @@ mod rival;
 mod tailscale;
 pub mod usual_ports;
 
-pub use claims::{Address, exclusive_name};
+pub use claims::Address;
 pub use inspection::{
     ANNOTATION_NO_EFFECT, ANNOTATION_VALUE, Inspection, MAY_BE_PUBLIC, TLS_PORT_MISSING, short,
 };
@@ -38,11 +39,12 @@ pub use metallb::METALLB;
 pub use plain::{PLATFORM_NEEDED, lower as lower_without_platform};
 pub use plan::{Demand, PLATFORM_CANNOT, Plan};
 pub use rival::rival_problem;
+pub use tailscale::exclusive_name;
 
 use crate::ir::{Balancer, Component, Exposure, Scheme, Targets};
 use crate::kube::{FieldProblem, Service, ServiceView};
 use claims::{Sharing, SharingGroup};
-use reach::Filter;
+use filter::Filter;
 
 pub static RULES: crate::text::RuleLists = &[inspection::RULES, plain::RULES, plan::RULES, reach::RULES];
 

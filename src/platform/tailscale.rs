@@ -2,8 +2,8 @@
 //! also reads annotations on any Service, beside any other controller.
 
 use super::claims::Sharing;
+use super::filter::Filter;
 use super::inspection::{MAY_BE_PUBLIC, OPENED_BY_ANNOTATION};
-use super::reach::Filter;
 use super::{Demand, Inspection, Plan, Platform, USUAL, bare_metal, short};
 use crate::ir::{Balancer, Scheme};
 use crate::kube::{Field, FieldProblem, Service, ServiceView, address, names};
@@ -121,7 +121,7 @@ fn tailnet_name(service: &Service) -> Option<(String, Field)> {
 }
 
 /// The name on the tailnet, where no other Service may have it.
-pub(super) fn exclusive_name(service: &Service) -> Option<(String, Field)> {
+pub fn exclusive_name(service: &Service) -> Option<(String, Field)> {
     if service.annotation(PROXY_GROUP).is_some() && is_on_tailnet(service) {
         tailnet_name(service)
     } else {

@@ -5,7 +5,8 @@ use super::addresses::check_spelling;
 use super::traffic::only_for;
 use crate::kube::address::Family;
 use crate::kube::{Field, SOURCE_RANGES_ANNOTATION, Service, ServiceView, address, comma_list, list};
-use crate::platform::reach::{Exposed, ranges_field};
+use crate::platform::filter::ranges_field;
+use crate::platform::reach::Exposed;
 use crate::platform::usual_ports;
 use crate::text::{declare_rules, quoted};
 

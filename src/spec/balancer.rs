@@ -1,12 +1,13 @@
 //! Reads the load-balancer settings of a component.
 
+use super::choices::{PROBE_PROTOCOLS, TARGETS};
 use super::draft::{Depth, Draft};
 use super::keys::{self, Key};
 use super::ports::{PortIndex, which_port};
 use super::read::Reader;
 use super::stack;
 use crate::ir::{
-    Balancer, HealthCheck, NodeAccess, Pools, Port, ProbePort, Scheme, Setting, Spanned, Stated, Targets, Tls,
+    Balancer, HealthCheck, NodeAccess, Pools, Port, ProbePort, Scheme, Setting, Spanned, Stated, Tls,
 };
 use crate::kube::Protocol;
 use crate::kube::{address, comma_list};
@@ -23,8 +24,6 @@ declare_rules! {
 }
 
 const CERTIFICATE: &str = "tls.certificate";
-pub(super) const TARGETS: [Targets; 2] = [Targets::Ip, Targets::Instance];
-pub(super) const PROBE_PROTOCOLS: [&str; 3] = ["tcp", "http", "https"];
 
 impl Draft<'_> {
     /// `ports` is absent if they could not be read.

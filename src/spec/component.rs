@@ -4,33 +4,18 @@ use std::sync::Arc;
 
 use compact_str::format_compact;
 
-use super::declare::KeySet;
+use super::choices::FAMILIES;
+use super::declare::Form;
 use super::draft::{Depth, Draft, Layer};
 use super::environment::{Environment, Member};
+use super::key_set::KeySet;
 use super::keys::{self, Key};
-use super::merge::Form;
-use super::read::{Reader, parse_flag};
-use crate::ir::{Component, Exposure, Families, Gaps, Owner, Pairs, PerPod, Spanned};
+use super::read::{Reader, UNKNOWN_COMPONENT, parse_flag};
+use crate::ir::{Component, Exposure, Gaps, Owner, Pairs, PerPod, Spanned};
 use crate::kube::{NAME_LABEL, POD_NAME_LABEL};
 use crate::text::limits;
 use crate::text::yaml::{Entry, LIMIT_EXCEEDED, Node, Text, Value};
-use crate::text::{Catalog, Diagnostic, Help, Remedy, Rule, SEARCHED, declare_rules, nearest, quoted};
-
-declare_rules! {
-    /// An environment or `--only` names a component that the spec does not have.
-    ///
-    /// A misspelt name would leave the real component as it is, still public or still enabled. Correct the
-    /// name. To add a component in one environment, give it its own `ports`, `externalName` or
-    /// `expose: headless`.
-    pub UNKNOWN_COMPONENT = Error("unknown-component");
-}
-
-pub(super) const FAMILIES: [(&str, Families); 4] = [
-    ("ipv4", Families::Ipv4),
-    ("ipv6", Families::Ipv6),
-    ("dual", Families::Dual),
-    ("prefer-dual", Families::PreferDual),
-];
+use crate::text::{Catalog, Diagnostic, Help, Remedy, Rule, SEARCHED, nearest, quoted};
 
 /// One pod of a `perPod` component, by its index.
 type Pod<'p> = (&'p PerPod, usize);

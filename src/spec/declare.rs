@@ -1,7 +1,20 @@
 //! The forms in which `keys.rs` declares keys.
 
-use super::keys::Key;
-use super::merge::Form;
+/// The keys that merge in a way of their own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Plain,
+    /// Shorthands become maps first.
+    Selector,
+    /// Only ports given by name merge.
+    Ports,
+    /// One port among those given by name. A long form keeps the other fields of a short form beneath it.
+    NamedPort,
+    /// A long form keeps the host and the path of a short form beneath it.
+    Route,
+    /// A null stays, to remove its field from the Service.
+    Patch,
+}
 
 /// What the readers know of a component key.
 pub(super) struct Declaration {
@@ -50,7 +63,7 @@ macro_rules! component_keys {
             }
 
             pub(super) fn schema(self) -> serde_json::Value {
-                match self { $(Key::$variant => super::schema::key(&[$($doc),+], $takes)),+ }
+                match self { $(Key::$variant => super::takes::key(&[$($doc),+], $takes)),+ }
             }
         }
     };
@@ -64,39 +77,8 @@ macro_rules! map_keys {
         pub const $names: [&str; [$($name),+].len()] = [$($name),+];
 
         pub(super) fn $schema() -> serde_json::Value {
-            super::schema::object([$(($name, super::schema::key(&[$($doc),+], $takes))),+])
+            super::takes::object([$(($name, super::takes::key(&[$($doc),+], $takes))),+])
         }
     )+};
 }
 pub(super) use map_keys;
-
-/// A bit for each key.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct KeySet(u64);
-
-const _: () = assert!(Key::ALL.len() <= u64::BITS as usize);
-
-impl KeySet {
-    pub const EMPTY: Self = Self(0);
-
-    pub fn union(sets: impl IntoIterator<Item = Self>) -> Self {
-        Self(sets.into_iter().fold(0, |all, set| all | set.0))
-    }
-
-    pub fn insert(&mut self, key: Key) {
-        self.0 |= 1 << key as u32;
-    }
-
-    /// In the order of their declarations.
-    pub fn keys(mut self) -> impl Iterator<Item = Key> {
-        std::iter::from_fn(move || {
-            let key = *Key::ALL.get(self.0.trailing_zeros() as usize)?;
-            self.0 &= !(1 << key as u32);
-            Some(key)
-        })
-    }
-
-    pub fn has(self, key: Key) -> bool {
-        self.0 & (1 << key as u32) != 0
-    }
-}

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::choices::{API_VERSION, KIND};
 use super::extends::Environments;
 use super::include::{self, Included};
 use super::keys::{self, Key};
@@ -17,8 +18,6 @@ use crate::text::limits::{self, Budget};
 use crate::text::yaml::{self, Dialect, Entry, LIMIT_EXCEEDED, Node, Replaced, Value};
 use crate::text::{Diagnostic, Help, Remedy, Severity, Source, declare_rules, nearest};
 
-pub const API_VERSION: &str = "render.dev/v1";
-pub const KIND: &str = "ServiceSet";
 const VERSION: u64 = 1;
 
 declare_rules! {

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::declare::KeySet;
+use super::declare::Form;
+use super::key_set::KeySet;
 use super::keys::Key;
-use super::merge::{Form, Layers};
+use super::merge::Layers;
 use super::read::Reader;
 use super::replaced::Replacer;
 use super::scope::Scope;

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::companions;
+use super::companions::Settings;
+use super::declare::Form;
 use super::document::{Spec, add_values};
 use super::draft::Layer;
 use super::extends::Environments;
 use super::keys::{self, Key};
-use super::merge::Form;
 use super::protections::{self, Protection};
 use super::read::{INVALID_VALUE, Reader};
 use super::replaced::{Replacements, Replacer};
@@ -56,7 +56,7 @@ pub struct Environment<'s> {
     /// The cluster that the rules go by.
     pub cluster: Cluster,
     pub(super) pools: Pools,
-    pub(super) companions: companions::Settings,
+    pub(super) companions: Settings,
     /// The codes that `ignore` may name.
     pub(super) catalog: Catalog,
     pub(super) globals: Globals<'s>,
@@ -180,7 +180,7 @@ impl Spec {
         let pools = cluster.and_then(|node| reader.pools(&node)).unwrap_or_default();
         let platforms = merged(&mut reader, "platform")
             .map_or(Some(Platforms::default()), |node| reader.platforms(&node));
-        let companions = companions::Settings::read(&mut reader, &scope, both);
+        let companions = Settings::read(&mut reader, &scope, both);
         let defaults = reader.defaults(&scope, both("defaults"));
         let removed_defaults = removed_defaults(&scope, both("defaults"));
         let default_ignore = default_ignore(&defaults, catalog, &mut reader);

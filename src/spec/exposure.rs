@@ -2,12 +2,13 @@
 
 use ipnet::IpNet;
 
+use super::choices::{EXPOSURES, Expose};
 use super::draft::{Depth, Draft};
 use super::environment::Environment;
 use super::keys::Key;
 use super::ports::Ports;
 use super::protections::Width;
-use super::read::Reader;
+use super::read::{Reader, SETTING_DOES_NOT_APPLY};
 use super::stack;
 use crate::ir::{Exposure, Gaps, NodeAccess, Port, Scheme, Setting, Stated};
 use crate::kube::{address, comma_list};
@@ -15,12 +16,6 @@ use crate::text::yaml::{Node, Text, Value};
 use crate::text::{Severity, Span, declare_rules, quoted};
 
 declare_rules! {
-    /// A setting does not fit how the component is exposed.
-    ///
-    /// For example, `allow` needs a load balancer, and `nodePort` needs `expose: node` or a load balancer.
-    /// Change `expose`, or remove the setting. To remove it in one environment only, write `null` for it there.
-    pub(super) SETTING_DOES_NOT_APPLY = Error("setting-does-not-apply");
-
     /// The `allow` in `defaults` does not filter a component that is exposed on node ports.
     ///
     /// Source ranges filter load balancers only, so anyone who can reach a node can reach this Service. Make it
@@ -35,23 +30,6 @@ declare_rules! {
     /// ignored.
     ENVIRONMENT_DEFAULT_OVERRIDDEN = Exposed("environment-default-overridden");
 }
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Expose {
-    Cluster,
-    Headless,
-    Node,
-    Balancer(Option<Scheme>),
-}
-
-pub(super) const EXPOSURES: [(&str, Expose); 6] = [
-    ("cluster", Expose::Cluster),
-    ("headless", Expose::Headless),
-    ("node", Expose::Node),
-    ("private", Expose::Balancer(Some(Scheme::Private))),
-    ("public", Expose::Balancer(Some(Scheme::Public))),
-    ("loadBalancer", Expose::Balancer(None)),
-];
 
 impl Reader {
     fn expose(&mut self, node: &Node) -> Option<Expose> {

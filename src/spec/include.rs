@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::component::UNKNOWN_COMPONENT;
 use super::keys::Key;
-use super::read::{Reader, parse_flag};
+use super::read::{Reader, UNKNOWN_COMPONENT, parse_flag};
 use super::template::source_of;
 use crate::ir::Spanned;
 use crate::text::yaml::{Document, Node, Text, Value};

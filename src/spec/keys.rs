@@ -3,16 +3,10 @@
 
 use serde_json::json;
 
-use super::balancer::{PROBE_PROTOCOLS, TARGETS};
-use super::companions::{REACHES, scrape::SCHEMES};
-use super::component::FAMILIES;
-use super::declare::{Declaration, StandsFor, component_keys, map_keys};
-use super::document::{API_VERSION, KIND};
-use super::exposure::EXPOSURES;
-use super::merge::Form;
-use super::schema::{
-    Takes, duration, environment, flag, in_any_case, integer, map_of, one_or_many, port_range, ports_by_name,
-    reference, text, words,
+use super::choices::{API_VERSION, EXPOSURES, FAMILIES, KIND, PROBE_PROTOCOLS, REACHES, SCHEMES, TARGETS};
+use super::declare::{Declaration, Form, StandsFor, component_keys, map_keys};
+use super::takes::{
+    Takes, duration, flag, in_any_case, integer, map_of, one_or_many, port_range, reference, text, words,
 };
 use crate::platform;
 use crate::text::limits;
@@ -387,4 +381,16 @@ map_keys! {
         /// The owner's `uid`.
         "uid": [text()],
     }
+}
+
+fn environment() -> serde_json::Value {
+    let mut environment = overlay();
+    json_patch::merge(&mut environment, &environment_only());
+    environment
+}
+
+fn ports_by_name() -> serde_json::Value {
+    let mut by_name = map_of(reference("port"));
+    by_name["propertyNames"] = json!({"not": {"enum": PORT[1..]}});
+    by_name
 }

@@ -1,8 +1,8 @@
 //! Finds the settings that lapse when a higher layer makes a load balancer something else.
 
-use super::declare::KeySet;
+use super::choices::{EXPOSURES, Expose};
 use super::draft::{Draft, Layer};
-use super::exposure::{EXPOSURES, Expose};
+use super::key_set::KeySet;
 use super::keys::Key;
 use crate::text::yaml::{Node, Value};
 

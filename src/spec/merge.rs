@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::declare::Form;
 use super::ports;
 use super::read::{Reader, parse_flag};
 use super::scope::Scope;
@@ -19,22 +20,6 @@ use crate::text::{Span, limits, quoted};
 
 /// `defaults`, the environment's `defaults`, the component, the environment's component.
 pub type Layers<'n> = [Option<&'n Node>; 4];
-
-/// The keys that merge in a way of their own.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Form {
-    Plain,
-    /// Shorthands become maps first.
-    Selector,
-    /// Only ports given by name merge.
-    Ports,
-    /// One port among those given by name. A long form keeps the other fields of a short form beneath it.
-    NamedPort,
-    /// A long form keeps the host and the path of a short form beneath it.
-    Route,
-    /// A null stays, to remove its field from the Service.
-    Patch,
-}
 
 /// What a null in a patch counts towards the budget. It is applied like any field, and gives no output.
 const PATCHED_NULL_BYTES: usize = 128;

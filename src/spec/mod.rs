@@ -5,6 +5,7 @@
 
 mod add_ons;
 mod balancer;
+mod choices;
 mod companions;
 mod component;
 mod declare;
@@ -14,8 +15,10 @@ mod environment;
 mod exposure;
 mod extends;
 mod include;
+mod key_set;
 pub mod keys;
 mod lapse;
+mod lost_protections;
 pub mod lower;
 mod merge;
 mod misspelt;
@@ -29,17 +32,19 @@ pub mod schema;
 mod scope;
 mod short_route;
 mod stack;
+mod takes;
 mod template;
 mod tokens;
 mod unknown;
 mod values;
 
+pub use choices::KIND;
 pub use companions::read_gateways;
-pub use component::{ReadComponent, UNKNOWN_COMPONENT};
-pub use document::{KIND, Spec, is_top_level};
+pub use component::ReadComponent;
+pub use document::{Spec, is_top_level};
 pub use environment::{Environment, Member};
 pub use include::{Included, include_paths};
-pub use read::MISSING_KEY;
+pub use read::{MISSING_KEY, UNKNOWN_COMPONENT};
 pub use template::escape_literal;
 pub use values::{Overrides, UNDECLARED_VALUE};
 
@@ -49,11 +54,11 @@ pub static RULES: crate::text::RuleLists = &[
     companions::overrides::RULES,
     companions::routes::RULES,
     companions::scrape::RULES,
-    component::RULES,
     document::RULES,
     environment::RULES,
     exposure::RULES,
     extends::RULES,
+    lost_protections::RULES,
     lower::demands::RULES,
     lower::patch::RULES,
     misspelt::RULES,

@@ -18,6 +18,19 @@ declare_rules! {
     ///
     /// A key with nothing after it counts as not given. Add the key that the message names.
     pub MISSING_KEY = Error("missing-key");
+
+    /// An environment or `--only` names a component that the spec does not have.
+    ///
+    /// A misspelt name would leave the real component as it is, still public or still enabled. Correct the
+    /// name. To add a component in one environment, give it its own `ports`, `externalName` or
+    /// `expose: headless`.
+    pub UNKNOWN_COMPONENT = Error("unknown-component");
+
+    /// A setting does not fit how the component is exposed.
+    ///
+    /// For example, `allow` needs a load balancer, and `nodePort` needs `expose: node` or a load balancer.
+    /// Change `expose`, or remove the setting. To remove it in one environment only, write `null` for it there.
+    pub(super) SETTING_DOES_NOT_APPLY = Error("setting-does-not-apply");
 }
 
 /// What diagnostic and wording an error counts towards the budget.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 use super::wording::CURLY_QUOTES;
-use super::{Field, Group, Place, Remedy, Rule, Severity, Sources, Span, count};
+use super::{Field, Group, Help, Place, Remedy, Rule, Severity, Sources, Span, count};
 
 /// What is wrong, and what to type instead.
 #[derive(Clone, Debug)]
@@ -12,11 +12,27 @@ pub struct Problem {
     pub rule: &'static Rule,
     pub severity: Severity,
     /// Its rule's group, unless the evidence is too weak for that.
-    pub(super) group: Option<Group>,
+    group: Option<Group>,
     pub message: String,
     pub help: String,
     /// Boxed, since most problems have none.
     pub remedy: Option<Box<Remedy>>,
+}
+
+impl Rule {
+    /// Cold, so that the compiler moves each rule's wording out of the way of its test.
+    #[cold]
+    pub fn says(&'static self, message: impl Into<String>, help: impl Into<Help>) -> Problem {
+        let Help { text: help, remedy } = help.into();
+        Problem {
+            rule: self,
+            severity: self.severity(),
+            group: self.group,
+            message: message.into(),
+            help,
+            remedy,
+        }
+    }
 }
 
 impl Problem {

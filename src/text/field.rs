@@ -3,7 +3,6 @@
 use std::fmt::Write;
 
 use super::Span;
-use super::placeholder::is_placeholder;
 use super::yaml::{Node, Text};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -78,12 +77,6 @@ impl Field {
             Step::Index(index) => Some(*index),
             Step::Key(_) => None,
         }
-    }
-
-    /// Whether the key or value that it leads to in `root` has yet to be filled in.
-    pub fn is_on_placeholder(&self, root: &Node) -> bool {
-        let key = self.steps.len().checked_sub(1).and_then(|last| self.key_at(last));
-        (if self.on_key { key } else { self.follow(root).1.text() }).is_some_and(is_placeholder)
     }
 
     /// Follows the path as far as `root` has it. Gives the place, the node there, and the steps taken.

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use super::yaml::{Document, Node, TEMPLATE_UNQUOTED, YAML_SYNTAX};
-use super::{Diagnostic, Source, Span};
+use super::{Diagnostic, Field, Source, Span};
 
 /// What starts a line of logic in Helm, Jinja, ERB, Terraform or a shell.
 const LOGIC_OPENERS: [&str; 5] = ["{{", "{%", "<%", "%{", "${"];
@@ -88,4 +88,12 @@ fn errors(documents: &[Document]) -> impl Iterator<Item = &Diagnostic> {
 
 fn line_of<'s>(source: &'s Source, diagnostic: &Diagnostic) -> &'s str {
     &source.text[source.line_at(source.range(diagnostic.span).start).1]
+}
+
+impl Field {
+    /// Whether the key or value that it leads to in `root` has yet to be filled in.
+    pub fn is_on_placeholder(&self, root: &Node) -> bool {
+        let key = self.steps.len().checked_sub(1).and_then(|last| self.key_at(last));
+        (if self.on_key { key } else { self.follow(root).1.text() }).is_some_and(is_placeholder)
+    }
 }

@@ -1,7 +1,5 @@
 //! Rules. Each is declared once, beside its check; `explain`, SARIF and the rule reference read that.
 
-use super::{Help, Problem};
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
     Warning,
@@ -115,20 +113,6 @@ impl Rule {
     /// The reason and the fix, in lines as wide as the source.
     pub fn explanation(&self) -> String {
         self.doc[2..].iter().map(|line| line.trim()).collect::<Vec<_>>().join("\n")
-    }
-
-    /// Cold, so that the compiler moves each rule's wording out of the way of its test.
-    #[cold]
-    pub fn says(&'static self, message: impl Into<String>, help: impl Into<Help>) -> Problem {
-        let Help { text: help, remedy } = help.into();
-        Problem {
-            rule: self,
-            severity: self.severity(),
-            group: self.group,
-            message: message.into(),
-            help,
-            remedy,
-        }
     }
 }
 

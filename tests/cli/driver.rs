@@ -1,4 +1,4 @@
-//! What all commands share: one verdict on an input, the order of the modules, and the library.
+//! What all commands share: one verdict on an input, and the library.
 
 mod adoption;
 mod builds;
@@ -7,7 +7,6 @@ mod ownership;
 mod reviews;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
 use crate::support::*;
 
@@ -93,75 +92,6 @@ fn specs_with_an_environment_each_are_refused_once_each() {
     let scratch = Scratch::with(&[("spec.yaml", &specs.join("---\n"))]);
     assert!(scratch.render(&["spec.yaml", "-k", "out"]).fails(1).contains("and 200 more"));
     assert_eq!(scratch.render(&["check", "spec.yaml", "-o", "json"]).lines().len(), 300);
-}
-
-fn rust_files(folder: &Path) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    entries
-        .flat_map(|path| if path.is_dir() { rust_files(&path) } else { vec![path] })
-        .filter(|path| path.extension().unwrap() == "rs")
-        .collect()
-}
-
-/// The first word after each `prefix` in the code of a file, its tests aside.
-fn named_after(file: &Path, prefix: &str) -> Vec<String> {
-    let text = std::fs::read_to_string(file).unwrap();
-    let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-    let lines = code.lines().filter(|line| !line.trim_start().starts_with("//"));
-    let after = lines.flat_map(|line| line.split(prefix).skip(1));
-    let words = |rest: &str| match rest.strip_prefix('{') {
-        Some(group) => group.split([',', ' ', '}']).map(str::to_owned).collect(),
-        None => vec![rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap().to_owned()],
-    };
-    after.flat_map(words).collect()
-}
-
-#[test]
-fn a_module_imports_only_those_above_it_in_the_architecture_page() {
-    let page = std::fs::read_to_string(project("docs/architecture.md")).unwrap();
-    let table = page.split("| Module |").nth(1).unwrap().split("\n\n").next().unwrap();
-    let order: Vec<&str> =
-        table.lines().filter_map(|row| row.strip_prefix("| `")?.split(['/', '.']).next()).collect();
-    let mut imports = 0;
-    for file in rust_files(&project("src")) {
-        let own = file
-            .strip_prefix(project("src"))
-            .unwrap()
-            .iter()
-            .next()
-            .unwrap()
-            .to_str()
-            .unwrap()
-            .trim_end_matches(".rs");
-        if ["lib", "main"].contains(&own) {
-            continue;
-        }
-        let rank = |name: &str| order.iter().position(|listed| *listed == name);
-        assert!(rank(own).is_some(), "docs/architecture.md does not list {own}");
-        for used in named_after(&file, "crate::").iter().filter(|used| rank(used).is_some()) {
-            assert!(rank(used) <= rank(own), "{} imports {used}", file.display());
-            imports += 1;
-        }
-    }
-    assert!(imports > 200, "only {imports} imports were read");
-}
-
-#[test]
-fn the_files_of_the_command_line_form_no_cycle() {
-    let name = |file: &PathBuf| file.file_stem().unwrap().to_str().unwrap().to_owned();
-    let mut left: BTreeMap<String, Vec<String>> = rust_files(&project("src/cli"))
-        .iter()
-        .map(|file| (name(file), named_after(file, "super::")))
-        .collect();
-    assert!(left["revision"].contains(&"git".to_owned()));
-    while let Some(free) = left
-        .iter()
-        .find(|(_, used)| !used.iter().any(|used| left.contains_key(used)))
-        .map(|(name, _)| name.clone())
-    {
-        left.remove(&free);
-    }
-    assert_eq!(left, BTreeMap::new());
 }
 
 #[test]

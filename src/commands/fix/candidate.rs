@@ -9,7 +9,7 @@ use foldhash::HashSet;
 use super::blame::Origin;
 use super::edits;
 use super::layout::Layouts;
-use super::survey::Survey;
+use super::survey::{Survey, regeneration};
 use super::writable::Writable;
 use crate::text::files::Files;
 use crate::text::remedy::Regeneration;
@@ -91,14 +91,6 @@ pub fn in_outputs(files: &dyn Files, survey: &Survey, findings: &[Diagnostic]) -
         .filter(|stale| !stale.files.is_empty() && stays_inside(files, stale) && !is_excluded(stale))
         .map(candidate)
         .collect()
-}
-
-/// What would bring the output that a finding is about up to date.
-pub fn regeneration(finding: &Diagnostic) -> Option<&Arc<Regeneration>> {
-    match &finding.problem.remedy.as_deref()?.action {
-        Action::Regenerate(regeneration) => Some(regeneration),
-        _ => None,
-    }
 }
 
 /// A link in a generated tree could lead to any file.

@@ -7,6 +7,7 @@
 mod blame;
 mod candidate;
 pub mod command;
+mod comparison;
 mod draft;
 mod edits;
 mod harm;

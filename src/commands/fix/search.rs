@@ -11,7 +11,7 @@ use super::candidate::{self, Candidate, Change};
 use super::draft::Draft;
 use super::survey::Survey;
 use super::writable::Writable;
-use super::{Fixed, harm};
+use super::{Fixed, comparison};
 use crate::commands::check::{self, Scope};
 use crate::project::{Error, GeneratedFiles, Options, Paths, Request, Run};
 use crate::text::diagnostic::arrange;
@@ -141,10 +141,10 @@ impl Search<'_> {
             outputs.extend(outputs_of(next.iter()));
             state.draft.apply(files, &next);
             let later = self.check(state.draft)?;
-            by_steps.extend(Charge::all(harm::to_reach(&state.survey, &later.survey), &later.survey.sources));
+            by_steps.extend(Charge::all(comparison::to_reach(&state.survey, &later.survey), &later.survey.sources));
             state = later;
         }
-        let mut charges = Charge::all(harm::between(&start.survey, &state.survey), &state.survey.sources);
+        let mut charges = Charge::all(comparison::between(&start.survey, &state.survey), &state.survey.sources);
         charges.extend(by_steps);
         if charges.is_empty() {
             charges = self.harm_to_others(start, &state)?;
@@ -165,14 +165,14 @@ impl Search<'_> {
         let mut charges = Vec::new();
         if own.environment.is_some() || !own.values.is_empty() || !own.set.is_empty() {
             let (before, after) = both(self.scope.request(None))?;
-            charges.extend(Charge::all(harm::between(&before, &after), &after.sources));
+            charges.extend(Charge::all(comparison::between(&before, &after), &after.sources));
         }
         if !self.covers_repository() {
             let paths = &end.draft.changed_since(&start.draft);
             let (before, after) = both(Request { reading: Paths::Changed, ..Request::drafts(paths, None) })?;
             // Read as a changed file, a spec with a mistake may not be known for one.
             let judged = HashSet::from_iter(end.survey.project.builds.iter().map(|build| build.path()));
-            let mut harms = harm::between(&before, &after);
+            let mut harms = comparison::between(&before, &after);
             harms.retain(|harm| harm.build.as_ref().is_none_or(|build| !judged.contains(&*build.location)));
             charges.extend(Charge::all(harms, &after.sources));
         }
@@ -195,7 +195,7 @@ impl Search<'_> {
         let options = Options { platform: self.run.options.platform, ..Options::default() };
         let (before, after) =
             (self.survey(&start.draft, request, &options)?, self.survey(&end.draft, request, &options)?);
-        let harms = harm::to_reach(&before, &after);
+        let harms = comparison::to_reach(&before, &after);
         Ok(harms.into_iter().map(|harm| Charge::on_output(harm, output)).collect())
     }
 }

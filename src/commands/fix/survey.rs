@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::candidate::regeneration;
 use crate::commands::diff::version::{Key, Version};
 use crate::project::config::Config;
 use crate::project::{Build, Choice, Error, Project, Request, Run};
 use crate::text::diagnostic::BuildName;
-use crate::text::{Diagnostic, Sources};
+use crate::text::remedy::Regeneration;
+use crate::text::{Action, Diagnostic, Sources};
 
 pub struct Survey {
     pub sources: Arc<Sources>,
@@ -38,6 +38,14 @@ impl<'d> Substance<'d> {
             service: context.service.as_deref(),
             build: context.builds.first().map(Arc::as_ref),
         }
+    }
+}
+
+/// What would bring the output that a finding is about up to date.
+pub fn regeneration(finding: &Diagnostic) -> Option<&Arc<Regeneration>> {
+    match &finding.problem.remedy.as_deref()?.action {
+        Action::Regenerate(regeneration) => Some(regeneration),
+        _ => None,
     }
 }
 

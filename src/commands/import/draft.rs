@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::trial::{Trial, canonical};
-use super::{Component, Input, companions, defaults, insert_map, lost, one_or_list, proposals};
+use super::{Component, Input, defaults, insert_map, lost, monitoring, one_or_list, proposals};
 use crate::kube::{ClusterFlags, Service, ServiceView, dump};
 use crate::parallel;
 use crate::platform::annotations::{SERVING_CERTIFICATE, is_written_back};
@@ -45,7 +45,7 @@ impl<'i> Draft<'i> {
             }
             let mut head = Component::from_iter(one_or_list(names).map(|names| ("platform".into(), names)));
             insert_map(&mut head, "cluster", cluster_key(flags));
-            let with_monitoring = companions::with_monitoring(&head, input);
+            let with_monitoring = monitoring::with_monitoring(&head, input);
             let components = parallel::each(&objects, |&(object, service)| {
                 let (sure, guesses) = proposals::of(service, &controllers(object, service), balancer)?;
                 Trial { head: &with_monitoring }.component(service, sure, &guesses)

@@ -8,6 +8,7 @@ mod companions;
 mod defaults;
 mod draft;
 mod environments;
+mod monitoring;
 mod proposals;
 mod trial;
 mod write;
@@ -17,7 +18,7 @@ use serde_json::{Map, Value};
 
 use crate::deploy::object::Object;
 use crate::kube::kinds::Manifest;
-use crate::kube::{ClusterFlags, ServiceView};
+use crate::kube::{ClusterFlags, Service, ServiceView};
 use crate::rules::service::ServiceObject;
 use crate::spec::Spec;
 use crate::text::{Diagnostic, Source, declare_rules};
@@ -157,6 +158,13 @@ fn without_nulls(mut map: Value) -> Value {
         fields.retain(|_, value| !value.is_null());
     }
     map
+}
+
+/// The labels that an object does not get from its Service. Null if there are none.
+fn own_labels(object: &Value, service: &Service) -> Value {
+    let mut labels = object["metadata"]["labels"].as_object().cloned().unwrap_or_default();
+    labels.retain(|key, value| service.labels().get(key).map(String::as_str) != value.as_str());
+    if labels.is_empty() { Value::Null } else { labels.into() }
 }
 
 /// One value as itself, and several as a list.

@@ -3,63 +3,20 @@
 use std::ops::Range;
 
 use gen_lsp_types::{
-    CompletionItem, CompletionItemKind, CompletionItemTextEdit, Documentation, MarkupContent, MarkupKind,
-    TextEdit,
+    CompletionItem, CompletionItemTextEdit, Documentation, MarkupContent, MarkupKind, TextEdit,
 };
 
 use super::cursor::{self, ITEM, Language, Part, Spot};
 use super::document::Document;
 use super::names::{self, Draft, MARKER};
+use super::offer::Offer;
 use super::sketch;
 use super::vocabulary::{Forms, annotation_meaning};
 use super::workspace::Workspace;
 use crate::commands::CATALOG;
 use crate::platform::annotations;
 use crate::project::{Error, comments};
-use crate::text::yaml::emit;
 use crate::text::{Group, Span};
-
-/// One thing that may be typed.
-pub struct Offer {
-    label: String,
-    /// What is typed for it.
-    text: String,
-    kind: CompletionItemKind,
-    /// Markdown.
-    meaning: String,
-    /// Plain text.
-    detail: String,
-}
-
-impl Offer {
-    /// One of the words that the language has.
-    fn word(word: &str, meaning: &str) -> Self {
-        let kind = CompletionItemKind::EnumMember;
-        Self { label: word.into(), text: word.into(), kind, meaning: meaning.into(), detail: String::new() }
-    }
-
-    /// Text that must be read as a string, and so may need quotes.
-    pub fn string(text: &str, detail: &str, spot: &Spot) -> Self {
-        let mut offer = Self::number(text, detail);
-        if !spot.is_quoted {
-            offer.text.clear();
-            emit::string(&mut offer.text, text);
-        }
-        offer
-    }
-
-    pub fn number(number: &str, detail: &str) -> Self {
-        Self { kind: CompletionItemKind::Value, detail: detail.into(), ..Self::word(number, "") }
-    }
-
-    /// The same as a key, with its colon unless that is already there.
-    fn into_key(mut self, spot: &Spot) -> Self {
-        if spot.part != (Part::Key { has_colon: true }) && !spot.is_quoted {
-            self.text.push_str(": ");
-        }
-        Self { kind: CompletionItemKind::Property, ..self }
-    }
-}
 
 pub fn at(workspace: &Workspace, document: &Document, offset: usize) -> Result<Vec<CompletionItem>, Error> {
     let (text, word) = (&document.text, cursor::word_at(&document.text, offset));

@@ -12,6 +12,7 @@ mod document;
 mod findings;
 mod hover;
 mod names;
+mod offer;
 mod server;
 mod service_fields;
 mod sketch;

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::completion::Offer;
 use super::cursor::{self, Language, Spot};
 use super::document::Document;
+use super::offer::Offer;
 use super::sketch;
 use super::workspace::Workspace;
 use crate::graph::Graph;

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use super::Plan;
 use super::metadata::make_strings;
 use super::{Objects, Run, evaluate, json};
 use crate::kustomize::log::{KUSTOMIZE_REFUSES, Log, Outcome};
 use crate::kustomize::object::Object;
-use crate::kustomize::read::{Plan, Store};
+use crate::kustomize::read::Store;
 use crate::kustomize::{traps, tree};
 use crate::text::yaml::{Entry, Node};
 

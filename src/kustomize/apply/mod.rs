@@ -6,12 +6,12 @@ mod generate;
 mod images;
 mod json;
 mod json_patch;
-mod keyed_list;
 mod linked;
 mod merge;
 mod metadata;
 mod objects;
 mod patch;
+mod plan;
 mod references;
 mod replacement;
 mod vars;
@@ -27,44 +27,17 @@ pub use json_patch::Operation;
 pub use metadata::{Affix, Pairs};
 pub use objects::Objects;
 pub use patch::{Body, Patch};
+pub use plan::{Plan, Size, Step};
 pub use replacement::Replacement;
 pub use vars::Var;
 
-use super::fields::{Configuration, Fields};
+use super::fields::Configuration;
 use super::log::{Log, Obstacle, Outcome, unknown};
 use super::object::Object;
-use super::read::{Plan, Store};
+use super::read::Store;
 use super::select::Selector;
 use super::traps;
 use crate::text::Span;
-use crate::text::yaml::Node;
-
-/// One thing that a kustomization does. A span is that of the line that asks for it.
-pub enum Step {
-    Add(Arc<[Arc<Object>]>, Span),
-    Base(Arc<Plan>, Span),
-    Component(Arc<Plan>, Span),
-    Configure(Arc<Configuration>),
-    Generate(Arc<Object>, Behavior),
-    Patch(Box<Patch>),
-    Namespace {
-        namespace: Node,
-        fields: Fields,
-        is_only_default: bool,
-    },
-    Affix(Affix, Node, Fields),
-    Pairs(Pairs),
-    Replicas(Node, Fields),
-    Image(Node),
-    Replacement(Box<Replacement>),
-    Var(Arc<Var>),
-    /// Something that may change any object.
-    Unknown(Span),
-    /// `crds`, which may add fields of custom kinds to the tables.
-    Definitions(Span),
-    /// `openapi`, which decides how every strategic patch of the build merges.
-    Schema(Span),
-}
 
 /// What a kustomization builds, before the steps that only the top takes.
 #[derive(Default)]

@@ -4,10 +4,10 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use super::documents;
-use super::plan::{Open, Plan, Planner, Size};
 use super::shape::{self, Misfit};
 use super::store::{File, Found, Location};
-use crate::kustomize::apply::{Step, Var};
+use super::{Open, Planner};
+use crate::kustomize::apply::{Plan, Size, Step, Var};
 use crate::kustomize::fields::Configuration;
 use crate::kustomize::log::{
     FILE_OUTSIDE_KUSTOMIZATION, Input, KUSTOMIZE_REFUSES, Log, Obstacle, Outcome, Role, refusal, unknown,

@@ -7,7 +7,7 @@ use crate::kube::address::Family;
 use crate::kube::{Field, PortView, Protocol, SOURCE_RANGES_ANNOTATION, names};
 use crate::platform::BalancerForm;
 use crate::platform::annotations::is_false;
-use crate::platform::reach::ranges_in_field;
+use crate::platform::filter::ranges_in_field;
 
 const CLASS: &str = "service.k8s.aws/nlb";
 const AUTO_CLASS: &str = "eks.amazonaws.com/nlb";

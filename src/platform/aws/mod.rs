@@ -2,9 +2,9 @@
 
 use super::annotations::{is_true, key_values};
 use super::claims::Sharing;
+use super::filter::Filter;
 use super::intent::seconds;
 use super::plan::comma_joined;
-use super::reach::Filter;
 use super::{Address, Demand, Inspection, Intent, PLATFORM_CANNOT, Plan, Platform, USUAL};
 use crate::ir::{Balancer, Families, Scheme, Targets};
 use crate::kube::{Service, ServiceView, address, comma_list};

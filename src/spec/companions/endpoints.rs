@@ -6,11 +6,10 @@ use foldhash::HashSet;
 
 use crate::ir::{Component, Exposure, Families, Pairs, Setting, Spanned, Stated, Target};
 use crate::kube::{Cluster, address};
+use crate::spec::declare::Form;
 use crate::spec::draft::{Depth, Draft};
-use crate::spec::exposure::SETTING_DOES_NOT_APPLY;
 use crate::spec::keys::Key;
-use crate::spec::merge::Form;
-use crate::spec::read::Reader;
+use crate::spec::read::{Reader, SETTING_DOES_NOT_APPLY};
 use crate::text::yaml::{LIMIT_EXCEEDED, Node};
 use crate::text::{Span, quoted};
 

@@ -6,19 +6,17 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::guards::{Lost, unset_keys};
-use crate::ir::{Gateway, GatewayKind, IngressTls, Issuer, Scheme, Spanned};
+use crate::ir::{Gateway, GatewayKind, IngressTls, Issuer, Spanned};
 use crate::kube::names;
-use crate::spec::exposure::SETTING_DOES_NOT_APPLY;
+use crate::spec::choices::REACHES;
+use crate::spec::declare::Form;
 use crate::spec::keys;
-use crate::spec::merge::Form;
-use crate::spec::read::{MISSING_KEY, Reader};
+use crate::spec::read::{MISSING_KEY, Reader, SETTING_DOES_NOT_APPLY};
 use crate::spec::scope::Scope;
 use crate::spec::stack;
 use crate::text::yaml::{Entry, Node, Text, Value};
 use crate::text::{Diagnostic, Help, SEARCHED, Span, one_of, quoted};
 
-pub(in crate::spec) const REACHES: [(&str, Scheme); 2] =
-    [("public", Scheme::Public), ("private", Scheme::Private)];
 const WANTED: &str = "a map from name to gateway";
 
 #[derive(Default)]

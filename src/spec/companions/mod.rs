@@ -1,5 +1,4 @@
-//! Reads the keys that give objects beside the Service: `route`, `scrape`, `tls.secret` and `endpoints`, with the
-//! top-level `gateways`, `monitoring` and `certificates`.
+//! Reads the keys that give objects beside the Service: `route`, `scrape`, `tls.secret` and `endpoints`.
 
 mod endpoints;
 mod gateways;
@@ -9,85 +8,22 @@ mod hosts;
 pub(super) mod overrides;
 pub(super) mod routes;
 pub(super) mod scrape;
+mod settings;
 
 use std::sync::Arc;
 
-pub(super) use gateways::REACHES;
 pub use gateways::read_gateways;
+pub(super) use settings::Settings;
 
 use super::draft::{Depth, Draft};
 use super::environment::Environment;
-use super::keys::{self, Key};
-use super::merge::Form;
-use super::read::Reader;
-use super::scope::Scope;
-use crate::ir::{Certificate, Companions, Component, Exposure, Gateway, Issuer, Pairs, Spanned};
-use crate::text::yaml::Node;
-use gateways::Gateways;
-
-/// What one environment's top-level keys say of companions.
-pub(super) struct Settings {
-    gateways: Gateways,
-    monitoring: Monitoring,
-    /// `Some(None)` if `certificates` could not be read.
-    issuer: Option<Option<Issuer>>,
-}
-
-/// What `scrape` gives.
-enum Monitoring {
-    /// Annotations, since the spec does not say.
-    Unstated,
-    Annotations,
-    /// A ServiceMonitor with these labels.
-    Monitors(Pairs),
-}
-
-impl Settings {
-    /// `layers` gives the spec's and the environment's value of a top-level key.
-    pub fn read<'n>(
-        reader: &mut Reader,
-        scope: &Scope,
-        layers: impl Fn(&str) -> [Option<&'n Node>; 2],
-    ) -> Self {
-        let merged = |reader: &mut Reader, key: &str| {
-            let [lower, upper] = layers(key);
-            reader.merge(scope, [None, None, lower, upper], Form::Plain)
-        };
-        let monitoring = match merged(reader, "monitoring") {
-            None => Monitoring::Unstated,
-            // After a mistake, go by the form that takes the most.
-            Some(node) => reader.monitoring(&node).unwrap_or(Monitoring::Monitors(Pairs::default())),
-        };
-        let issuer = merged(reader, "certificates").map(|node| reader.certificates(&node));
-        Self { gateways: reader.layered_gateways(scope, layers("gateways")), monitoring, issuer }
-    }
-}
+use super::keys::Key;
+use crate::ir::{Certificate, Companions, Component, Exposure, Gateway, Issuer, Spanned};
 
 impl Environment<'_> {
     /// Those that could be read.
     pub fn gateways(&self) -> impl Iterator<Item = &Arc<Gateway>> {
         self.companions.gateways.readable()
-    }
-}
-
-impl Reader {
-    fn monitoring(&mut self, node: &Node) -> Option<Monitoring> {
-        let [service_monitors, labels] = self.fields(node, "`monitoring`", keys::MONITORING)?;
-        let labels = labels.map(|labels| self.pairs(labels)).unwrap_or_default();
-        let Some(service_monitors) = service_monitors else {
-            return self.missing(node.span, "`monitoring`", "serviceMonitors", "true");
-        };
-        Some(if self.flag(service_monitors)? {
-            Monitoring::Monitors(labels)
-        } else {
-            Monitoring::Annotations
-        })
-    }
-
-    fn certificates(&mut self, node: &Node) -> Option<Issuer> {
-        let [issuer] = self.fields(node, "`certificates`", keys::CERTIFICATES)?;
-        let issuer = issuer.or_else(|| self.missing(node.span, "`certificates`", "issuer", "NAME"))?;
-        self.issuer(issuer)
     }
 }
 

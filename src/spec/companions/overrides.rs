@@ -2,9 +2,9 @@
 
 use super::grouping::WrittenRoute;
 use super::guards::{Guarded, unset_keys};
+use crate::spec::declare::Form;
 use crate::spec::draft::{Depth, Draft};
 use crate::spec::keys::Key;
-use crate::spec::merge::Form;
 use crate::spec::read::parse_flag;
 use crate::spec::short_route::short_as_long;
 use crate::spec::stack;

@@ -2,15 +2,15 @@
 
 use compact_str::format_compact;
 
-use super::Monitoring;
+use super::settings::Monitoring;
 use crate::ir::{
     Component, Exposure, Monitor, MonitoredPort, Port, ProbePort, Scrape, Setting, Spanned, Stated, Target,
 };
 use crate::kube::Protocol;
+use crate::spec::choices::SCHEMES;
 use crate::spec::draft::{Depth, Draft};
-use crate::spec::exposure::SETTING_DOES_NOT_APPLY;
 use crate::spec::keys::{self, Key};
-use crate::spec::read::{Reader, parse_flag};
+use crate::spec::read::{Reader, SETTING_DOES_NOT_APPLY, parse_flag};
 use crate::text::yaml::{Node, Text};
 use crate::text::{Diagnostic, Span, declare_rules, quoted};
 
@@ -28,8 +28,6 @@ declare_rules! {
     /// Set `serviceDiscoveryRole: EndpointSlice` on your Prometheus, then add this code to the component's `ignore`.
     MONITOR_MISSES_ENDPOINTS = Advice("monitor-misses-endpoints");
 }
-
-pub(in crate::spec) const SCHEMES: [&str; 2] = ["http", "https"];
 
 struct WrittenScrape {
     port: ProbePort,

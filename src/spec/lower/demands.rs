@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::Origins;
+use super::origins::{Origins, label_field, written_field};
 use crate::ir::{Exposure, Scheme, Setting};
 use crate::kube::{self, Field, PortView, Protocol, Service, ServiceView, address, list, text};
 use crate::platform::annotations::{self, key_values};
@@ -50,28 +50,6 @@ pub fn write(demand: &Demand, service: &mut Service) {
             }
         }
     }
-}
-
-/// The field that a demand gives its value. `None` for one that only forbids.
-pub fn written_field(demand: &Demand) -> Option<Field> {
-    Some(match demand {
-        Demand::Type(_) => Field::spec("type"),
-        Demand::Headless => Field::spec("clusterIP"),
-        Demand::Class(_) => Field::spec("loadBalancerClass"),
-        Demand::Local => Field::spec("externalTrafficPolicy"),
-        Demand::SourceRanges(_) => Field::spec("loadBalancerSourceRanges"),
-        Demand::LoadBalancerIp(_) => Field::spec("loadBalancerIP"),
-        Demand::Ports(_) | Demand::OnlyPorts(_) => Field::spec("ports"),
-        Demand::Annotation(key, _) | Demand::Attribute(key, ..) => Field::annotation(key),
-        Demand::Label(key, _) => label_field(key),
-        Demand::Without(..) | Demand::WithoutLabel(..) | Demand::AbsentOr(..) | Demand::NotUndoneBy(_) => {
-            return None;
-        }
-    })
-}
-
-fn label_field(key: &str) -> Field {
-    Field::metadata("labels").within(key)
 }
 
 /// The field that undoes a demand, if one does.

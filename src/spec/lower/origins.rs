@@ -1,7 +1,6 @@
 //! Maps a field of a lowered Service back to the place in the spec that gave it. Nothing here runs until a
 //! rule fires.
 
-use super::demands;
 use crate::ir::{Component, Exposure, Owner, Pairs, Setting, Spanned};
 use crate::kube::Field;
 use crate::platform::Demand;
@@ -91,7 +90,7 @@ impl Origins {
 
     fn in_demands(&self, field: &Field) -> Option<Span> {
         let gave_it =
-            |demand: &Demand| demands::written_field(demand).is_some_and(|written| field.is_within(&written));
+            |demand: &Demand| written_field(demand).is_some_and(|written| field.is_within(&written));
         self.demands.iter().find(|(_, demand)| gave_it(demand)).map(|(by, _)| by.span)
     }
 }
@@ -104,4 +103,26 @@ fn in_owner(owner: &Owner, field: &Field) -> Span {
         Some("uid") => owner.uid.span,
         _ => owner.span,
     }
+}
+
+/// The field that a demand gives its value. `None` for one that only forbids.
+pub fn written_field(demand: &Demand) -> Option<Field> {
+    Some(match demand {
+        Demand::Type(_) => Field::spec("type"),
+        Demand::Headless => Field::spec("clusterIP"),
+        Demand::Class(_) => Field::spec("loadBalancerClass"),
+        Demand::Local => Field::spec("externalTrafficPolicy"),
+        Demand::SourceRanges(_) => Field::spec("loadBalancerSourceRanges"),
+        Demand::LoadBalancerIp(_) => Field::spec("loadBalancerIP"),
+        Demand::Ports(_) | Demand::OnlyPorts(_) => Field::spec("ports"),
+        Demand::Annotation(key, _) | Demand::Attribute(key, ..) => Field::annotation(key),
+        Demand::Label(key, _) => label_field(key),
+        Demand::Without(..) | Demand::WithoutLabel(..) | Demand::AbsentOr(..) | Demand::NotUndoneBy(_) => {
+            return None;
+        }
+    })
+}
+
+pub fn label_field(key: &str) -> Field {
+    Field::metadata("labels").within(key)
 }

@@ -38,7 +38,8 @@ pub fn read(text: &str) -> Reading {
         "-.inf" | "-.Inf" | "-.INF" => Reading::Float(f64::NEG_INFINITY),
         _ if text.starts_with('.') => float(text),
         _ if text.starts_with(|first: char| first.is_ascii_digit() || first == '+' || first == '-') => {
-            let digits: super::Text = text.chars().filter(|&character| character != '_').collect();
+            let digits: compact_str::CompactString =
+                text.chars().filter(|&character| character != '_').collect();
             integer(&digits).unwrap_or_else(|| float(&digits))
         }
         _ => boolean(text).map_or(Reading::Text, Reading::Bool),

@@ -11,11 +11,12 @@ use serde_json::{Value, json};
 pub use compare::are_the_same;
 
 use super::draft::Draft;
+use super::monitoring::{monitored_name, with_monitoring};
 use super::trial::{Rendered, Trial};
 use super::{Component, Input, as_literal, one_or_list, without_nulls};
 use crate::ir::Monitor;
 use crate::kube::kinds::{ENDPOINT_SLICE, HTTP_ROUTE, INGRESS, Manifest, SERVICE_MONITOR};
-use crate::kube::{self, Service, ServiceView};
+use crate::kube::{self, ServiceView};
 use crate::spec::keys::Key;
 use routes::Route;
 
@@ -47,35 +48,6 @@ pub fn leave_all(drafts: &[Draft]) -> Vec<String> {
         Vec::from_iter(input.others.iter().map(|object| sentence(object, input.environment, reason)))
     };
     drafts.iter().flat_map(|draft| of_input(draft.input)).collect()
-}
-
-/// The Service's name, if the monitor selects it as one from `scrape` does.
-fn monitored_name(monitor: &Manifest) -> Option<&str> {
-    monitor.root.text_at(&["spec", "selector", "matchLabels", Monitor::LABEL])
-}
-
-/// `head`, and `monitoring` if the input has a ServiceMonitor that `scrape` may give.
-pub fn with_monitoring(head: &Component, input: &Input) -> Component {
-    let mut head = head.clone();
-    let monitors = input.others.iter().filter(|object| object.is(&SERVICE_MONITOR));
-    let mut with_services = monitors.filter_map(|monitor| {
-        let id = (monitor.namespace(), monitored_name(monitor)?);
-        let object =
-            input.services.iter().find(|object| (object.service.namespace(), object.service.name()) == id)?;
-        Some((monitor.root.to_json(), &object.service))
-    });
-    if let Some((monitor, service)) = with_services.next() {
-        let monitoring = json!({"serviceMonitors": true, "labels": own_labels(&monitor, service)});
-        head.insert("monitoring".into(), as_literal(&without_nulls(monitoring)));
-    }
-    head
-}
-
-/// The labels that an object does not get from its Service. Null if there are none.
-fn own_labels(object: &Value, service: &Service) -> Value {
-    let mut labels = object["metadata"]["labels"].as_object().cloned().unwrap_or_default();
-    labels.retain(|key, value| service.labels().get(key).map(String::as_str) != value.as_str());
-    if labels.is_empty() { Value::Null } else { labels.into() }
 }
 
 /// Adds the keys to the drafts. Gives a sentence for each object that is left alone.

@@ -5,8 +5,8 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
 use super::compare::for_each;
-use super::{Reason, items, own_labels};
-use crate::commands::import::{as_literal, one_or_list, without_nulls};
+use super::{Reason, items};
+use crate::commands::import::{as_literal, one_or_list, own_labels, without_nulls};
 use crate::ir::Issuer;
 use crate::kube::{PortView, Protocol, Service, ServiceView};
 

@@ -4,7 +4,7 @@
 //! second lays the object's own entries over those. The passes disagree on an entry that lacks one of its keys,
 //! which is why a port with a `protocol` on one side only is ignored. This module keeps that disagreement.
 
-use super::merge::{self, DIRECTIVE, Directive, Schema};
+use super::{DIRECTIVE, Directive, Schema};
 use crate::kustomize::log::{Outcome, refusal};
 use crate::kustomize::{limits, tree};
 use crate::text::yaml::{Node, Text};
@@ -98,9 +98,9 @@ fn merge_entries(
         let (old, change) = (in_own.map(|at| &own[at]), in_changes.map(|at| &changes[at]));
         let is_replaced = change.is_some_and(|change| change.text_at(&[DIRECTIVE]) == Some("replace"));
         let entry = if is_new {
-            merge::merge(None, old, "", schema)?
+            super::merge(None, old, "", schema)?
         } else {
-            merge::merge(old, change, "", schema)?
+            super::merge(old, change, "", schema)?
         };
         // A directive counts once, though its identity may come up again.
         if let Some(at) = in_changes {

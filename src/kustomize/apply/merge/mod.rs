@@ -1,6 +1,7 @@
 //! kustomize's strategic merge, which differs from kubectl's in many corners.
 
-use super::keyed_list;
+mod keyed_list;
+
 use crate::kustomize::log::{Outcome, refusal};
 use crate::kustomize::object::split_api_version;
 use crate::kustomize::tree;
