@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use foldhash::{HashMap, HashMapExt};
-use granit_parser::{BorrowedInput, Event, Parser, ScalarStyle, StrInput, Tag};
+use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 
 use super::anchors::{self, Anchored, Anchors};
-use super::ascii::AsciiInput;
 use super::syntax::{self, CURLY_QUOTES, LIMIT_EXCEEDED, YAML_TAG};
 use super::{Dialect, Document, Entry, Node, Replaced, Style, Text, Value, merge_keys, scalar};
 use crate::text::limits;
@@ -68,23 +67,10 @@ impl<'t> File<'t> {
     /// Without `surroundings`, `range` holds whole documents.
     pub fn read(&self, range: Range<usize>, surroundings: Option<Surroundings>) -> Piece {
         let text = &self.source.text[range.clone()];
-        match AsciiInput::new(text) {
-            Some(input) => self.read_from(input, range, surroundings),
-            None => self.read_from(StrInput::new(text), range, surroundings),
-        }
-    }
-
-    fn read_from(
-        &self,
-        input: impl BorrowedInput<'t>,
-        range: Range<usize>,
-        surroundings: Option<Surroundings>,
-    ) -> Piece {
-        let text = &self.source.text[range.clone()];
         let mut options = parser_options();
         options.emit_unresolved_aliases = surroundings.is_some();
         options.emit_anchor_events = surroundings.is_some() && anchors::may_define(text);
-        let mut parser = Parser::with_options(input, options);
+        let mut parser = Parser::with_options(StrInput::new(text), options);
         let mut builder = Builder {
             file: self,
             range: range.clone(),

@@ -1,7 +1,6 @@
 //! YAML in, as a small tree with spans, and YAML out.
 
 mod anchors;
-mod ascii;
 mod build;
 pub mod emit;
 pub mod kubectl;
