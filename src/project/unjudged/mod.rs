@@ -33,7 +33,10 @@ impl<'p> Document<'p> {
     /// `None` for a Service, and for YAML that is no Kubernetes object.
     fn new(root: &Node, file: &Arc<Path>, build: Option<&'p Build>) -> Option<Self> {
         let is_named = ["name", "generateName"].iter().any(|key| root.at(&["metadata", key]).is_some());
-        let is_object = is_named && root.get("kind").is_some() && root.get("apiVersion").is_some();
+        // A tool's settings have no name either, and nor may a patch that something else applies.
+        let is_known = Kind::of(root).is_some() || table::deploys(root);
+        let is_object =
+            (is_named || is_known) && root.get("kind").is_some() && root.get("apiVersion").is_some();
         if !is_object || manifest::is_service(root) || manifest::is_spec(root, false) {
             return None;
         }

@@ -64,6 +64,16 @@ fn an_edit_to_what_deploys_or_admits_is_named() {
 }
 
 #[test]
+fn a_release_needs_no_name_to_be_named() {
+    let release = |kind: &str| {
+        object(RELEASE, &format!("spec: {{values: {{type: {kind}}}}}")).replace("metadata: {name: it}\n", "")
+    };
+    let scratch = repository(&release("ClusterIP"), false);
+    scratch.write("it.yaml", release("LoadBalancer"));
+    assert_named(&scratch, "it.yaml", "HelmRelease changes in spec.values.type");
+}
+
+#[test]
 fn an_object_that_comes_or_goes_is_named() {
     let redirect = "spec: {rules: [{filters: [{type: RequestRedirect, requestRedirect: {scheme: https}}]}]}";
     for (of, body) in [

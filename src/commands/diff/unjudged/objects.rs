@@ -38,7 +38,8 @@ pub type Scope<'d> = (Option<PathBuf>, Option<&'d str>);
 impl<'d> Entry<'d> {
     /// `HelmRelease shop/redis`.
     pub fn title(&self) -> String {
-        format!("{} {}", self.document.noun(), kube::id(self.document.namespace(), self.document.name()))
+        let id = kube::id(self.document.namespace(), self.document.name());
+        format!("{} {id}", self.document.noun()).trim_end().into()
     }
 
     fn identity(&self) -> (&'d str, &'d str, &'d str, &'d str) {
