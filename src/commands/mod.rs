@@ -27,6 +27,7 @@ pub static CATALOG: Catalog = Catalog(&[
     &[
         diff::apply::RULES,
         diff::dependents::RULES,
+        diff::exposure::RULES,
         diff::hazards::RULES,
         diff::routes::RULES,
         diff::unjudged::RULES,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::object::Object;
 use crate::ir::Gateway;
 use crate::kube::kinds::{Manifest, Written};
-use crate::kube::{Cluster, Version};
+use crate::kube::{ClusterSettings, Version};
 use crate::kustomize;
 use crate::rules::collisions::Claim;
 use crate::rules::service::ServiceObject;
@@ -30,7 +30,7 @@ pub struct BuildId(pub usize);
 pub struct Build {
     pub name: Arc<BuildName>,
     pub kind: BuildKind,
-    pub cluster: Cluster,
+    pub cluster: ClusterSettings,
     /// False if something that could not be evaluated may hide an object. Then none can be called absent.
     pub shows_all_objects: bool,
     /// Absolute.
@@ -95,7 +95,7 @@ pub struct Evaluation {
 
 impl Build {
     /// One with nothing in it yet.
-    pub fn new(name: BuildName, kind: BuildKind, cluster: Cluster, folder: PathBuf) -> Self {
+    pub fn new(name: BuildName, kind: BuildKind, cluster: ClusterSettings, folder: PathBuf) -> Self {
         Self {
             name: Arc::new(name),
             kind,

@@ -79,20 +79,20 @@ impl std::fmt::Display for Version {
 }
 
 #[derive(Clone, Debug)]
-pub struct Cluster {
+pub struct ClusterSettings {
     pub version: Version,
     pub node_ports: RangeInclusive<i32>,
     /// The primary range first. Empty when unknown, and then nothing is checked against it.
     pub service_cidrs: Vec<IpNet>,
 }
 
-impl Default for Cluster {
+impl Default for ClusterSettings {
     fn default() -> Self {
         Self { version: Version(34), node_ports: 30000..=32767, service_cidrs: Vec::new() }
     }
 }
 
-impl Cluster {
+impl ClusterSettings {
     pub fn range_of(&self, family: &str) -> Option<&IpNet> {
         self.service_cidrs.iter().find(|range| address::family(range.addr()) == family)
     }
@@ -142,8 +142,8 @@ impl ClusterFlags {
         }
     }
 
-    pub fn over(&self, cluster: Cluster) -> Cluster {
-        Cluster {
+    pub fn over(&self, cluster: ClusterSettings) -> ClusterSettings {
+        ClusterSettings {
             version: self.version.unwrap_or(cluster.version),
             node_ports: self.node_ports.clone().unwrap_or(cluster.node_ports),
             service_cidrs: self.service_cidrs.clone().unwrap_or(cluster.service_cidrs),

@@ -17,7 +17,7 @@ pub mod shape;
 mod size;
 pub mod workload;
 
-pub use cluster::{Cluster, ClusterFlags, Version, parse_node_ports, parse_service_cidrs};
+pub use cluster::{ClusterFlags, ClusterSettings, Version, parse_node_ports, parse_service_cidrs};
 pub use field::{FieldProblem, limit_problems};
 pub use protocol::Protocol;
 pub use size::Size;

@@ -37,7 +37,7 @@ pub use crate::deploy::build::{Build, BuildKind};
 pub use crate::deploy::clusters::Together;
 
 use crate::graph::Graph;
-use crate::kube::Cluster;
+use crate::kube::ClusterSettings;
 use crate::platform::Platform;
 use crate::rules::service::ServiceObject;
 use crate::text::files::Files;
@@ -126,8 +126,8 @@ impl<'f> Run<'f> {
     }
 
     /// The cluster for the manifests at `path`, which say nothing of it themselves.
-    pub fn cluster_at(&self, path: &Path) -> Cluster {
-        self.options.cluster.or(&self.config.at(self.files, path).cluster).over(Cluster::default())
+    pub fn cluster_at(&self, path: &Path) -> ClusterSettings {
+        self.options.cluster.or(&self.config.at(self.files, path).cluster).over(ClusterSettings::default())
     }
 
     /// The platform for the manifests at `path` that do not show theirs.

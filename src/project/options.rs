@@ -7,7 +7,7 @@ use super::compile::{Only, Settings};
 use super::manifest::{self, Judging, Reading};
 use super::policy::Policy;
 use super::{Error, Run};
-use crate::kube::{Cluster, ClusterFlags};
+use crate::kube::{ClusterFlags, ClusterSettings};
 use crate::platform::Platform;
 use crate::rules::collisions::Claim;
 use crate::text::{Diagnostic, Source};
@@ -82,7 +82,7 @@ fn live_claims(dump: &Source, diagnostics: &mut Vec<Diagnostic>) -> Result<Vec<C
     diagnostics.extend(contents.diagnostics.into_iter().filter(Diagnostic::is_error));
     let judged = manifest::judge(
         &contents.objects,
-        Judging { cluster: &Cluster::default(), platform: None, is_final: true },
+        Judging { cluster: &ClusterSettings::default(), platform: None, is_final: true },
     );
     let claims = Vec::from_iter(judged.objects.iter().filter_map(|object| object.service()).map(Claim::of));
     // A failed `kubectl get` leaves an empty file, and a check against that would pass anything.

@@ -25,7 +25,7 @@ pub use source_ranges::PUBLIC_DATASTORE;
 pub use traffic::FIELD_DOES_NOT_APPLY;
 
 use crate::ir::Scheme;
-use crate::kube::{Cluster, Field, FieldProblem, Service, Size, limit_problems};
+use crate::kube::{ClusterSettings, Field, FieldProblem, Service, Size, limit_problems};
 use crate::platform::reach::{Exposed, Known};
 use crate::platform::{Controllers, Platforms};
 use crate::text::{Help, Problem, Rule, quoted};
@@ -49,7 +49,7 @@ pub static RULES: crate::text::RuleLists = &[
 /// One Service under the rules.
 struct Review<'a> {
     service: &'a Service,
-    cluster: &'a Cluster,
+    cluster: &'a ClusterSettings,
     problems: Vec<FieldProblem>,
 }
 
@@ -70,7 +70,7 @@ impl Review<'_> {
 }
 
 /// What the API server checks of any Service, new or changed.
-pub fn validate(service: &Service, cluster: &Cluster) -> Vec<FieldProblem> {
+pub fn validate(service: &Service, cluster: &ClusterSettings) -> Vec<FieldProblem> {
     let mut review = Review { service, cluster, problems: Vec::new() };
     metadata::check(&mut review);
     ports::check(&mut review);
@@ -82,7 +82,7 @@ pub fn validate(service: &Service, cluster: &Cluster) -> Vec<FieldProblem> {
 }
 
 /// What can be said of a new Service on its own, up to the limit on problems.
-pub fn check(service: &Service, cluster: &Cluster, platforms: Platforms) -> Vec<FieldProblem> {
+pub fn check(service: &Service, cluster: &ClusterSettings, platforms: Platforms) -> Vec<FieldProblem> {
     let mut problems = check_all(service, &Size::of(service), cluster, platforms, None);
     limit_problems(&mut problems);
     problems
@@ -90,14 +90,14 @@ pub fn check(service: &Service, cluster: &Cluster, platforms: Platforms) -> Vec<
 
 /// Like [`check`] with no limit, for a caller that keeps count of the work. It also goes by the scheme that the
 /// object's component states.
-pub fn check_object(object: &ServiceObject, size: &Size, cluster: &Cluster) -> Vec<FieldProblem> {
+pub fn check_object(object: &ServiceObject, size: &Size, cluster: &ClusterSettings) -> Vec<FieldProblem> {
     check_all(&object.service, size, cluster, object.platforms, object.stated_scheme())
 }
 
 fn check_all(
     service: &Service,
     size: &Size,
-    cluster: &Cluster,
+    cluster: &ClusterSettings,
     platforms: Platforms,
     scheme: Option<Scheme>,
 ) -> Vec<FieldProblem> {

@@ -19,7 +19,7 @@ use super::stack;
 use super::template::source_of;
 use super::values::{Datum, Overrides};
 use crate::ir::Pools;
-use crate::kube::{self, Cluster, ClusterFlags, Version};
+use crate::kube::{self, ClusterFlags, ClusterSettings, Version};
 use crate::platform::{self, OPENSHIFT, Platforms};
 use crate::text::yaml::{Entry, Node, Value};
 use crate::text::{Catalog, Diagnostic, Rule, Span, declare_rules, did_you_mean, one_of, quoted};
@@ -54,7 +54,7 @@ pub struct Environment<'s> {
     /// Only what the spec's own `cluster` says.
     pub stated_cluster: ClusterFlags,
     /// The cluster that the rules go by.
-    pub cluster: Cluster,
+    pub cluster: ClusterSettings,
     pub(super) pools: Pools,
     pub(super) companions: Settings,
     /// The codes that `ignore` may name.
@@ -193,7 +193,7 @@ impl Spec {
             span,
             platforms: platforms.unwrap_or_default(),
             platform_is_broken: platforms.is_none(),
-            cluster: stated_cluster.over(Cluster::default()),
+            cluster: stated_cluster.over(ClusterSettings::default()),
             stated_cluster,
             pools,
             companions,

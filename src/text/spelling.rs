@@ -1,8 +1,7 @@
 //! How near two words are, and when a misspelling has one right answer. Help may guess, and `check --fix` may not.
 
+use compact_str::CompactString as Text;
 use indexmap::IndexSet;
-
-use super::yaml::Text;
 
 /// Candidates tried for a suggestion. A spec may have as many of them as mistakes; the cap keeps that linear.
 pub const SEARCHED: usize = 200;

@@ -90,6 +90,7 @@ cases! {
     diff_unjudged
     dumps
     empty_stdin
+    gateways
     generated
     kubectl_syntax
     kustomize_output

@@ -162,17 +162,9 @@ fn a_module_imports_only_those_above_it_in_the_architecture_page() {
     assert!(count > 1000, "only {count} imports were read");
 }
 
-/// The modules that still have a cycle. Add none.
-const TANGLED: [&str; 5] = ["commands::diff", "commands::report", "kube::kinds", "project", "rules"];
-
 #[test]
 fn files_form_no_cycle() {
-    let mut cycles = Crate::own().cycles();
-    for module in TANGLED {
-        let before = cycles.len();
-        cycles.retain(|cycle| !cycle.starts_with(&format!("{module}::")));
-        assert!(cycles.len() < before, "{module} has no cycle now, so take it out of `TANGLED`");
-    }
+    let cycles = Crate::own().cycles();
     assert!(cycles.is_empty(), "{cycles:#?}");
 }
 

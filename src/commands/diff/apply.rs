@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use super::goal::Goal;
+use super::managed_fields;
 use super::server::{Refusal, Server};
 use super::sides::Sides;
 use super::{server_side, strategic};
-use crate::kube::{self, Cluster, Service, decode};
+use crate::kube::{self, ClusterSettings, Service, decode};
 use crate::text::{Problem, declare_rules};
 
 declare_rules! {
@@ -52,7 +53,7 @@ pub struct Outcome {
 const RECREATE: &str =
     "delete the Service and apply again (`kubectl replace --force`); it is unreachable in between";
 
-pub fn predict(sides: &Sides, cluster: &Cluster, method: Method) -> Outcome {
+pub fn predict(sides: &Sides, cluster: &ClusterSettings, method: Method) -> Outcome {
     let mut server = Server::new(cluster);
     let live = server.create(sides.stored.unwrap_or(&sides.written));
     let goal = Goal::new(sides, &live, &mut server);
@@ -192,7 +193,7 @@ impl Apply<'_> {
     /// What makes a change that client-side apply does not make.
     fn other_way(&mut self) -> Option<&'static str> {
         let sides = self.sides;
-        if sides.is_remembered || sides.stored.and_then(server_side::applied).is_some() {
+        if sides.is_remembered || sides.stored.and_then(managed_fields::applied).is_some() {
             if self.server_side().0.is_as_asked() {
                 return Some("apply it with `kubectl apply --server-side`");
             }

@@ -8,7 +8,7 @@ use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 
 use super::fields::FieldChange;
-use super::hazards::listed;
+use super::listed;
 use super::routes::Routes;
 use super::version::Both;
 use crate::graph::index::{ObjectId, PlacedManifest};

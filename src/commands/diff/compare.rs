@@ -16,7 +16,7 @@ use super::version::{Followed, Key, Version};
 use super::{dependents, fields, handovers};
 use crate::graph::index::{ObjectId, PlacedService};
 use crate::graph::ways::{Around, OtherEnd};
-use crate::kube::{Cluster, Service, ServiceView};
+use crate::kube::{ClusterSettings, Service, ServiceView};
 use crate::parallel;
 use crate::rules::holdings::{self, Held};
 use crate::rules::service::ServiceObject;
@@ -179,7 +179,7 @@ fn held_by(service: &Service) -> IndexSet<Held> {
 fn compare_one(
     old: &ServiceObject,
     placed: PlacedService,
-    cluster: &Cluster,
+    cluster: &ClusterSettings,
     method: Method,
     dns_names: &DnsNames,
 ) -> (Option<Change>, Option<Service>) {

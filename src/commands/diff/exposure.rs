@@ -2,12 +2,34 @@
 
 use foldhash::HashSet;
 
-use super::hazards::{BECOMES_PUBLIC, EXPOSURE_WIDENED, SOURCE_RANGES_WIDENED, listed};
+use super::listed;
 use crate::kube::address::{self, Family};
-use crate::kube::{Cluster, NODE_PORT, PortView, Service, ServiceView, list};
+use crate::kube::{ClusterSettings, NODE_PORT, PortView, Service, ServiceView, list};
 use crate::platform::reach::{Exposed, Reach, Widening};
 use crate::platform::{changes, short};
-use crate::text::Problem;
+use crate::text::{Problem, declare_rules};
+
+declare_rules! {
+    /// The change makes a Service public, or may do so.
+    ///
+    /// A load balancer that is not stated to be private counts as public, as it is on most clouds. Check that
+    /// this is meant, and that it has source ranges or authentication. A new Service is reported only if its
+    /// load balancer lets everyone in.
+    BECOMES_PUBLIC = Exposed("becomes-public");
+
+    /// The change lets clients through the load balancer that its source ranges kept out.
+    ///
+    /// A range is added or made wider, or an IP family is added that the ranges leave open. Removing all ranges
+    /// lets everyone in. Check that this is meant, and otherwise restore `allow` or `loadBalancerSourceRanges`.
+    SOURCE_RANGES_WIDENED = Exposed("source-ranges-widened");
+
+    /// The change opens another way in from outside the cluster.
+    ///
+    /// It adds node ports, an external IP or a place on a tailnet, none of which source ranges filter. Or it
+    /// adds a port or an IP family to a Service that has one of those or may be public. Check that this is
+    /// meant. A port for the cluster alone belongs in a second Service.
+    EXPOSURE_WIDENED = Exposed("exposure-widened");
+}
 
 const CHECK: &str = "check that this is meant, and who may connect";
 
@@ -45,7 +67,7 @@ impl Side<'_> {
     }
 
     /// The IP families that `other` lacks, as far as the cluster has them.
-    pub fn families_beyond(&self, other: &Side, cluster: &Cluster) -> Vec<Family> {
+    pub fn families_beyond(&self, other: &Side, cluster: &ClusterSettings) -> Vec<Family> {
         let known = address::families(other.service);
         let is_new = |family: &Family| !known.contains(family) && cluster.families().contains(&family.name());
         address::families(self.service).into_iter().filter(is_new).collect()
@@ -72,7 +94,7 @@ pub fn of_creation(new: &Side) -> Vec<Problem> {
 
 /// `as_written` is what OLD's manifest alone says. It differs from `old.exposed` where a dump shows more: the load
 /// balancer's addresses, and fields that others set and that an apply leaves alone.
-pub fn of_update(old: &Side, as_written: &Exposed, new: &Side, cluster: &Cluster) -> Vec<Problem> {
+pub fn of_update(old: &Side, as_written: &Exposed, new: &Side, cluster: &ClusterSettings) -> Vec<Problem> {
     let (was, is) = (old.exposed, new.exposed);
     let mut hazards = Vec::new();
     let keeps_balancer = was.has_balancer() && is.has_balancer();
@@ -145,7 +167,7 @@ fn external_ips_opened(ips: Vec<String>) -> Option<Problem> {
     )
 }
 
-fn family_opened(old: &Side, new: &Side, cluster: &Cluster) -> Option<Problem> {
+fn family_opened(old: &Side, new: &Side, cluster: &ClusterSettings) -> Option<Problem> {
     let family = new.families_beyond(old, cluster).pop()?;
     let is_unfiltered = new.exposed.decided_by.is_none()
         && new

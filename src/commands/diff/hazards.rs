@@ -5,8 +5,11 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use super::exposure::{self, Side};
+use super::listed;
 use super::sides::Sides;
-use crate::kube::{self, CLEANUP_FINALIZER, Cluster, NODE_PORT, PortView, Service, ServiceView, text};
+use crate::kube::{
+    self, CLEANUP_FINALIZER, ClusterSettings, NODE_PORT, PortView, Service, ServiceView, text,
+};
 use crate::platform::reach::{Exposed, Known, Reach};
 use crate::platform::{Platform, annotations, changes};
 use crate::rules::holdings::Held;
@@ -32,26 +35,6 @@ declare_rules! {
     /// Both sides of the diff were saved from a cluster, and `status.loadBalancer` has changed between them.
     /// Update the DNS records and allowlists that name the old address.
     LOAD_BALANCER_STATUS = Advice("load-balancer-status-changed");
-
-    /// The change makes a Service public, or may do so.
-    ///
-    /// A load balancer that is not stated to be private counts as public, as it is on most clouds. Check that
-    /// this is meant, and that it has source ranges or authentication. A new Service is reported only if its
-    /// load balancer lets everyone in.
-    pub BECOMES_PUBLIC = Exposed("becomes-public");
-
-    /// The change lets clients through the load balancer that its source ranges kept out.
-    ///
-    /// A range is added or made wider, or an IP family is added that the ranges leave open. Removing all ranges
-    /// lets everyone in. Check that this is meant, and otherwise restore `allow` or `loadBalancerSourceRanges`.
-    pub SOURCE_RANGES_WIDENED = Exposed("source-ranges-widened");
-
-    /// The change opens another way in from outside the cluster.
-    ///
-    /// It adds node ports, an external IP or a place on a tailnet, none of which source ranges filter. Or it
-    /// adds a port or an IP family to a Service that has one of those or may be public. Check that this is
-    /// meant. A port for the cluster alone belongs in a second Service.
-    pub EXPOSURE_WIDENED = Exposed("exposure-widened");
 
     /// An address that clients outside the cluster use goes away.
     ///
@@ -95,16 +78,6 @@ declare_rules! {
     /// Service while the old one has it, and `kubectl apply --prune` deletes the old one last. Free it in one
     /// apply, and take it in the next.
     pub NODE_PORT_MOVES = Broken("node-port-moves");
-}
-
-/// `a, b and 7 more`, or `None` for no items.
-pub fn listed(items: Vec<String>) -> Option<String> {
-    const SHOWN: usize = 10;
-    match items.len() {
-        0 => None,
-        1..=SHOWN => Some(items.join(", ")),
-        all => Some(format!("{} and {} more", items[..SHOWN].join(", "), all - SHOWN)),
-    }
 }
 
 pub fn moved(held: Held, from: &str, is_blocked: bool) -> Problem {
@@ -188,7 +161,7 @@ pub struct Update<'a> {
     pub is_recreated: bool,
 }
 
-pub fn of_update(update: &Update, cluster: &Cluster, dns_names: &DnsNames) -> Vec<Problem> {
+pub fn of_update(update: &Update, cluster: &ClusterSettings, dns_names: &DnsNames) -> Vec<Problem> {
     let Update { old, new, sides, .. } = *update;
     let (before, after) = (&sides.before, &sides.sent);
     // With its last annotation gone, a Service is still on the cloud that it was on.

@@ -12,6 +12,7 @@ mod goal;
 mod handovers;
 pub(super) mod hazards;
 mod idle;
+mod managed_fields;
 mod pairing;
 pub(super) mod routes;
 mod server;
@@ -25,3 +26,13 @@ pub(super) mod version;
 pub mod view;
 
 pub use apply::Method;
+
+/// `a, b and 7 more`, or `None` for no items.
+fn listed(items: Vec<String>) -> Option<String> {
+    const SHOWN: usize = 10;
+    match items.len() {
+        0 => None,
+        1..=SHOWN => Some(items.join(", ")),
+        all => Some(format!("{} and {} more", items[..SHOWN].join(", "), all - SHOWN)),
+    }
+}

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use super::version::{Both, Followed, Key};
 use crate::graph::index::PlacedService;
 use crate::graph::ways::{Around, OtherEnd};
-use crate::kube::{Cluster, ServiceView};
+use crate::kube::{ClusterSettings, ServiceView};
 use crate::project::{Build, BuildKind};
 use crate::rules::service::ServiceObject;
 
@@ -18,7 +18,7 @@ use crate::rules::service::ServiceObject;
 pub struct Pair<'a> {
     pub old: Vec<Member<'a>>,
     pub new: Vec<Member<'a>>,
-    pub cluster: Cluster,
+    pub cluster: ClusterSettings,
     /// A spec may describe its cluster, and a manifest cannot.
     has_spec: bool,
     /// The routes that end elsewhere than at a Service of their build, with that build.

@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use super::fields::FieldChange;
-use super::hazards::listed;
+use super::listed;
 use crate::graph::way_in::WayIn;
 use crate::graph::ways::Around;
 use crate::platform::reach::Reach;

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::kube::{Cluster, NONE, PortView, Service, ServicePort, ServiceView, defaults, list, text};
+use crate::kube::{ClusterSettings, NONE, PortView, Service, ServicePort, ServiceView, defaults, list, text};
 use crate::rules;
 
 pub struct Refusal {
@@ -20,7 +20,7 @@ fn invalid<T>(reason: impl Into<String>) -> Result<T, Refusal> {
 }
 
 pub struct Server<'c> {
-    cluster: &'c Cluster,
+    cluster: &'c ClusterSettings,
     /// Stand-ins count up from past the last real port, so that none equals what a manifest pins.
     last_allocated: i32,
 }
@@ -43,7 +43,7 @@ fn same_cluster_ips(old: &Service, new: &Service) -> bool {
 }
 
 impl<'c> Server<'c> {
-    pub fn new(cluster: &'c Cluster) -> Self {
+    pub fn new(cluster: &'c ClusterSettings) -> Self {
         Self { cluster, last_allocated: i32::from(u16::MAX) }
     }
 

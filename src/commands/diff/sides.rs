@@ -3,7 +3,8 @@
 
 use serde_json::{Value, json};
 
-use super::{server_side, strategic};
+use super::managed_fields::{self, port_identity};
+use super::strategic;
 use crate::kube::{self, Service, ServiceView, decode, defaults, dump};
 use crate::platform::annotations::is_written_back;
 use crate::platform::changes;
@@ -49,7 +50,7 @@ impl<'s> Sides<'s> {
             } else if are_dumps {
                 dump::as_written(service, is_written_back)
             } else {
-                let recorded = dump::last_applied(service).or_else(|| server_side::applied(service));
+                let recorded = dump::last_applied(service).or_else(|| managed_fields::applied(service));
                 recorded.unwrap_or_else(|| {
                     let guessed = without_node_ports(dump::as_written(service, is_written_back));
                     changes::without_controller_fields(guessed, other)
@@ -101,15 +102,6 @@ impl<'s> Sides<'s> {
     }
 }
 
-/// `53/UDP`, for a port in JSON.
-pub fn port_identity(port: &Value) -> String {
-    format!(
-        "{}/{}",
-        port["port"],
-        port["protocol"].as_str().filter(|protocol| !protocol.is_empty()).unwrap_or("TCP")
-    )
-}
-
 /// `stored` without the fields that none of `written` has.
 fn trimmed(stored: &Value, written: &[&Value]) -> Value {
     let Value::Object(fields) = stored else { return stored.clone() };
@@ -119,7 +111,7 @@ fn trimmed(stored: &Value, written: &[&Value]) -> Value {
             ("ports", Value::Array(ports)) => trimmed_ports(ports, &inner),
             _ if inner.is_empty() => return None,
             ("finalizers" | "ownerReferences", Value::Array(items)) => {
-                let identity = |item| server_side::identity(key, item);
+                let identity = |item| managed_fields::identity(key, item);
                 let written: foldhash::HashSet<String> =
                     inner.iter().filter_map(|list| list.as_array()).flatten().map(identity).collect();
                 items.iter().filter(|item| written.contains(&identity(item))).cloned().collect()

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde_json::json;
 
 use super::change::{Action, Change};
-use super::hazards::listed;
+use super::listed;
 use crate::commands::view::markdown;
 use crate::project::output::json;
 use crate::text::{Problem, count, printable};

@@ -12,7 +12,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 pub use flags::Flags;
 pub use target::{is_exposable, is_named};
 
-use crate::kube::{self, Cluster, Field, Service, ServiceSpec, names};
+use crate::kube::{self, ClusterSettings, Field, Service, ServiceSpec, names};
 use crate::platform::Platforms;
 use crate::rules;
 use crate::rules::service::{Definition, ServiceObject};
@@ -182,7 +182,7 @@ impl Exposure<'_> {
         })
     }
 
-    fn service(&mut self, cluster: &Cluster) -> Option<Service> {
+    fn service(&mut self, cluster: &ClusterSettings) -> Option<Service> {
         let (metadata, spec) = (self.metadata(), self.spec());
         let service = self.overridden(Service { metadata: metadata?, spec: Some(spec?), status: None })?;
         for found in rules::check(&service, cluster, Platforms::default()) {
@@ -208,7 +208,11 @@ impl Exposure<'_> {
     }
 }
 
-pub fn expose(object: &Node, flags: &Flags, cluster: &Cluster) -> (Option<ServiceObject>, Vec<Diagnostic>) {
+pub fn expose(
+    object: &Node,
+    flags: &Flags,
+    cluster: &ClusterSettings,
+) -> (Option<ServiceObject>, Vec<Diagnostic>) {
     let target = match Target::new(object) {
         Ok(target) => target,
         Err(diagnostic) => return (None, vec![diagnostic]),

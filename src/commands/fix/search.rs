@@ -141,10 +141,14 @@ impl Search<'_> {
             outputs.extend(outputs_of(next.iter()));
             state.draft.apply(files, &next);
             let later = self.check(state.draft)?;
-            by_steps.extend(Charge::all(comparison::to_reach(&state.survey, &later.survey), &later.survey.sources));
+            by_steps.extend(Charge::all(
+                comparison::to_reach(&state.survey, &later.survey),
+                &later.survey.sources,
+            ));
             state = later;
         }
-        let mut charges = Charge::all(comparison::between(&start.survey, &state.survey), &state.survey.sources);
+        let mut charges =
+            Charge::all(comparison::between(&start.survey, &state.survey), &state.survey.sources);
         charges.extend(by_steps);
         if charges.is_empty() {
             charges = self.harm_to_others(start, &state)?;

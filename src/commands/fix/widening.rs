@@ -12,7 +12,7 @@ use crate::commands::diff::exposure::{self, Side};
 use crate::commands::diff::routes::Routes;
 use crate::graph::way_in::WayIn;
 use crate::graph::ways::{Around, OtherEnd};
-use crate::kube::{Cluster, Field, PortView, Service, ServicePort, ServiceView, target_text};
+use crate::kube::{ClusterSettings, Field, PortView, Service, ServicePort, ServiceView, target_text};
 use crate::platform::annotations;
 use crate::platform::reach::Reach;
 use crate::rules::service::ServiceObject;
@@ -65,7 +65,7 @@ fn opens(service: &str, build: &Arc<BuildName>, places: Vec<Span>) -> Harm {
     Harm { reason, build: Some(Arc::clone(build)), places }
 }
 
-fn is_wider(old: Option<&ServiceObject>, new: &ServiceObject, cluster: &Cluster) -> bool {
+fn is_wider(old: Option<&ServiceObject>, new: &ServiceObject, cluster: &ClusterSettings) -> bool {
     if has_unread_exposure(new) {
         // It is refused for now, but opens as soon as its other mistake is mended.
         return is_meant_open(new) && !old.is_some_and(is_meant_open);

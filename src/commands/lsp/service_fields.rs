@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::kube::shape::{SERVICE, Shape};
-use crate::kube::{self, Cluster, Protocol};
+use crate::kube::{self, ClusterSettings, Protocol};
 
 /// The fields that people write, by path. The others are the server's.
 const MEANINGS: [(&str, &str); 38] = [
@@ -87,7 +87,7 @@ fn words(path: &str) -> Vec<&'static str> {
         "spec.ipFamilies" => kube::IP_FAMILIES.into(),
         "spec.ipFamilyPolicy" => kube::IP_FAMILY_POLICIES.into(),
         "spec.externalTrafficPolicy" | "spec.internalTrafficPolicy" => kube::TRAFFIC_POLICIES.into(),
-        "spec.trafficDistribution" => Cluster::default().version.traffic_distributions().into(),
+        "spec.trafficDistribution" => ClusterSettings::default().version.traffic_distributions().into(),
         "spec.sessionAffinity" => kube::AFFINITIES.into(),
         _ => Vec::new(),
     }

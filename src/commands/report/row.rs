@@ -4,11 +4,11 @@ use foldhash::HashSet;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use super::words;
 use crate::graph::Graph;
 use crate::graph::index::{PlacedService, PlacedWorkload};
 use crate::graph::way_in::WayIn;
 use crate::graph::ways::{Around, OtherEnd, is_way_in};
+use crate::kube::address::Family;
 use crate::kube::kinds::Manifest;
 use crate::kube::{IntOrString, PortView, ServiceView};
 use crate::platform::reach::{Exposed, Reach};
@@ -150,7 +150,7 @@ impl<'a> Row<'a> {
             ports: service.ports().iter().map(port).collect(),
             allow_all: exposed.reach != Reach::Cluster && exposed.may_admit_everyone(),
             sources_decided_by: exposed.decided_by,
-            sources_text: words::sources_text(&exposed),
+            sources_text: sources_text(&exposed),
             source_ranges,
             local_traffic: service.has_node_ports() && service.is_local(),
             health_check: match service.health_check_port() {
@@ -210,4 +210,27 @@ fn balancer<'a>(object: &'a ServiceObject, exposed: &Exposed<'a>) -> Balancer<'a
         name: by_host.map(|host| host.name).or_else(|| (platform?.balancer_name)(service)),
         ready: !service.addresses().is_empty(),
     }
+}
+
+/// Who gets in, in a few words.
+fn sources_text(exposed: &Exposed) -> String {
+    if exposed.reach == Reach::Cluster {
+        return String::new();
+    }
+    let open: Vec<Family> = exposed
+        .networks()
+        .iter()
+        .filter(|network| network.prefix_len() == 0)
+        .map(|network| Family::of(network.addr()))
+        .collect();
+    if exposed.admits_everyone() && exposed.families.iter().all(|family| open.contains(family)) {
+        return "anyone".into();
+    }
+    let describe = |range: &&str| match Family::BOTH.into_iter().find(|family| family.everyone() == *range) {
+        Some(family) => format!("anyone on {}", family.name()),
+        None => range.to_string(),
+    };
+    let unknown =
+        exposed.decided_by.map(|key| format!("unknown ({})", key.rsplit('/').next().unwrap_or(key)));
+    exposed.ranges.iter().map(describe).chain(unknown).collect::<Vec<_>>().join(", ")
 }

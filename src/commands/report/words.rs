@@ -4,10 +4,8 @@ use indexmap::IndexSet;
 
 use super::Report;
 use super::row::{OtherRow, Port, Route, Row};
-use crate::kube::address::Family;
 use crate::kube::kinds::{self, Manifest};
 use crate::kube::{IntOrString, target_text};
-use crate::platform::reach::{Exposed, Reach};
 
 const SERVICE_HEADING: [&str; 7] = ["Service", "Type", "Reach", "Ports", "From", "Load balancer", "Notes"];
 const ROUTE_HEADING: [&str; 8] = ["Route", "Host", "Path", "TLS", "Gateway", "Reach", "Service", "Port"];
@@ -19,29 +17,6 @@ pub fn first_of(items: impl IntoIterator<Item = String>, shown: usize) -> String
     let hidden = items.len().saturating_sub(shown);
     items.truncate(shown);
     if hidden == 0 { items.join(", ") } else { format!("{} and {hidden} more", items.join(", ")) }
-}
-
-/// Who gets in, in a few words.
-pub fn sources_text(exposed: &Exposed) -> String {
-    if exposed.reach == Reach::Cluster {
-        return String::new();
-    }
-    let open: Vec<Family> = exposed
-        .networks()
-        .iter()
-        .filter(|network| network.prefix_len() == 0)
-        .map(|network| Family::of(network.addr()))
-        .collect();
-    if exposed.admits_everyone() && exposed.families.iter().all(|family| open.contains(family)) {
-        return "anyone".into();
-    }
-    let describe = |range: &&str| match Family::BOTH.into_iter().find(|family| family.everyone() == *range) {
-        Some(family) => format!("anyone on {}", family.name()),
-        None => range.to_string(),
-    };
-    let unknown =
-        exposed.decided_by.map(|key| format!("unknown ({})", key.rsplit('/').next().unwrap_or(key)));
-    exposed.ranges.iter().map(describe).chain(unknown).collect::<Vec<_>>().join(", ")
 }
 
 impl Row<'_> {

@@ -2,8 +2,9 @@
 
 use std::net::IpAddr;
 
+use super::Review;
 use super::model::*;
-use super::review::{Review, distinct_names};
+use super::review::distinct_names;
 use super::syntax::*;
 use crate::kube::address::{self, Family};
 use crate::kube::names::{self, Verdict};

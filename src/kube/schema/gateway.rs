@@ -1,7 +1,8 @@
 //! The Gateway API's kinds other than routes, and the references that all its kinds share.
 
+use super::Review;
 use super::model::*;
-use super::review::{Review, distinct_names};
+use super::review::distinct_names;
 use super::selector::LOOSE_SELECTOR;
 use super::syntax::*;
 use crate::kube::{address, names};

@@ -1,7 +1,7 @@
 //! Ingress and IngressClass.
 
+use super::Review;
 use super::model::*;
-use super::review::Review;
 use super::syntax::{self, *};
 use super::{CONFLICTING_FIELDS, is_dump};
 use crate::kube::{Field, names};

@@ -16,15 +16,18 @@ mod strays;
 mod syntax;
 mod walk;
 
+use std::cell::Cell;
+
+use foldhash::HashSet;
+
 use super::decode::{self, API_VERSION_OR_KIND};
 use super::metadata::{self, INVALID_NAME};
-use super::{Field, FieldProblem, Version, limit_problems, text};
+use super::{Field, FieldProblem, Step, Version, limit_problems, text};
 use crate::text::placeholder::is_placeholder;
 use crate::text::spelling::is_slip_in_word;
 use crate::text::yaml::{Node, Value};
 use crate::text::{Diagnostic, Help, Remedy, declare_rules, quoted};
 use model::Schema;
-use review::Review;
 
 declare_rules! {
     /// An object lacks a field that it must have.
@@ -83,6 +86,23 @@ const fn api(
     versions: &'static [(&'static str, &'static Schema)],
 ) -> Api {
     Api { kind, group, versions }
+}
+
+/// One object under review.
+pub struct Review<'n> {
+    root: &'n Node,
+    schema: &'static Schema,
+    /// It is a custom resource, whose CRD may be newer than its description.
+    is_custom: bool,
+    version: Version,
+    is_final: bool,
+    /// The way from the root to the value that is being judged, with the node after each step.
+    path: Vec<(Step, &'n Node)>,
+    /// The addresses of the nodes that hold a placeholder or a mistake.
+    doubtful: HashSet<usize>,
+    /// Whether the running check has read one of those.
+    is_in_doubt: Cell<bool>,
+    problems: Vec<FieldProblem>,
 }
 
 /// Whether `kind` names one of the described kinds, perhaps with a slip.

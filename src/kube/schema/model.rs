@@ -1,6 +1,6 @@
 //! The terms in which a kind is described.
 
-use super::review::Review;
+use super::Review;
 use super::syntax::Syntax;
 use crate::text::yaml::Node;
 

@@ -2,8 +2,9 @@
 
 use ipnet::IpNet;
 
+use super::Review;
 use super::model::*;
-use super::review::{Review, whole_number};
+use super::review::whole_number;
 use super::selector::SELECTOR;
 use super::syntax::*;
 use crate::kube::address;

@@ -1,10 +1,10 @@
 //! One object under review: where the walk is, and the means by which checks read values and report on them.
 
-use std::cell::Cell;
 use std::hash::Hash;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
+use super::Review;
 use super::model::{Check, Schema};
 use super::syntax::Syntax;
 use super::{CONFLICTING_FIELDS, MISSING_FIELD};
@@ -14,22 +14,6 @@ use crate::kube::{Field, FieldProblem, Step, Version};
 use crate::text::limits::PROBLEMS_PER_SERVICE;
 use crate::text::yaml::{Node, Value};
 use crate::text::{Help, Problem, one_of, quoted};
-
-pub struct Review<'n> {
-    pub root: &'n Node,
-    pub schema: &'static Schema,
-    /// It is a custom resource, whose CRD may be newer than its description.
-    pub is_custom: bool,
-    pub version: Version,
-    pub is_final: bool,
-    /// The way from the root to the value that is being judged, with the node after each step.
-    pub path: Vec<(Step, &'n Node)>,
-    /// The addresses of the nodes that hold a placeholder or a mistake.
-    doubtful: HashSet<usize>,
-    /// Whether the running check has read one of those.
-    is_in_doubt: Cell<bool>,
-    problems: Vec<FieldProblem>,
-}
 
 fn address(node: &Node) -> usize {
     std::ptr::from_ref(node).addr()

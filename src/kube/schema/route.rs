@@ -1,8 +1,9 @@
 //! The Gateway API's routes.
 
+use super::Review;
 use super::gateway::{REFERENCE, SCOPE, SECTION, TYPED_REFERENCE, sections_differ};
 use super::model::*;
-use super::review::{Review, distinct_names, distinct_values, whole_number};
+use super::review::{distinct_names, distinct_values, whole_number};
 use super::syntax::*;
 use crate::kube::decode::UNSUPPORTED_VALUE;
 use crate::text::yaml::Node;

@@ -1,7 +1,7 @@
 //! Label selectors.
 
+use super::Review;
 use super::model::*;
-use super::review::Review;
 use super::syntax::{LABEL_KEY, LABEL_VALUE};
 use crate::text::yaml::Node;
 

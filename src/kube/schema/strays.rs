@@ -2,8 +2,8 @@
 //!
 //! A cluster's CRD may be newer than ours. So unless the choice is closed, no guess means no error.
 
+use super::Review;
 use super::model::{Form, Schema};
-use super::review::Review;
 use crate::kube::Step;
 use crate::text::spelling::is_slip_in_word;
 use crate::text::yaml::{Entry, Node};

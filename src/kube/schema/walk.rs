@@ -1,8 +1,9 @@
 //! Holds a value against its description.
 
 use super::MISSING_FIELD;
+use super::Review;
 use super::model::{Emptiness, Form, Schema};
-use super::review::{Review, whole_number};
+use super::review::whole_number;
 use super::strays;
 use super::syntax::Syntax;
 use crate::kube::Step;

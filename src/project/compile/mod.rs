@@ -6,14 +6,14 @@ mod plan;
 mod sink;
 
 pub use only::Only;
-pub use plan::{Choice, ENVIRONMENT_ANNOTATION, Plan, plan};
+pub use plan::{Choice, ENVIRONMENT_ANNOTATION, Plan};
 pub use sink::Keep;
 
 use foldhash::HashSet;
 
 use crate::deploy::build::SpecFacts;
 use crate::deploy::object::{Body, Object};
-use crate::kube::{Cluster, ClusterFlags};
+use crate::kube::{ClusterFlags, ClusterSettings};
 use crate::parallel;
 use crate::platform::Platform;
 use crate::rules::collisions::Claim;
@@ -39,7 +39,7 @@ pub struct Settings {
 #[derive(Default)]
 pub struct Compiled {
     pub environment: Option<String>,
-    pub cluster: Cluster,
+    pub cluster: ClusterSettings,
     pub objects: Vec<Object>,
     pub facts: SpecFacts,
     pub text: Vec<String>,
@@ -87,7 +87,7 @@ pub fn environment(
 ) -> Compiled {
     let (mut environment, diagnostics) = spec.resolve(entry, &settings.overrides, settings.catalog);
     environment.cluster =
-        settings.cluster.or(&environment.stated_cluster).or(configured).over(Cluster::default());
+        settings.cluster.or(&environment.stated_cluster).or(configured).over(ClusterSettings::default());
     let members = environment.members();
     spec.budget.spend_services(members.len().max(1));
     let compile = |members: &[Member], keep| {

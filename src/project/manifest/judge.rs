@@ -2,7 +2,7 @@
 
 use super::{SkipReason, is_service, unfinished};
 use crate::deploy::object::{Object, Origin};
-use crate::kube::Cluster;
+use crate::kube::ClusterSettings;
 use crate::kube::decode::{self, Mode};
 use crate::kube::kinds::{self, Form, Kind};
 use crate::parallel;
@@ -14,7 +14,7 @@ use crate::text::yaml::Node;
 
 #[derive(Clone, Copy)]
 pub struct Judging<'a> {
-    pub cluster: &'a Cluster,
+    pub cluster: &'a ClusterSettings,
     /// For a Service that does not show its own.
     pub platform: Option<&'static Platform>,
     /// The objects are deployed as they are, so a placeholder in one is an error.

@@ -1,71 +1,11 @@
 //! Kustomizations as builds, and where the repository ends that each may read.
 
 mod builder;
+mod evaluators;
 mod from_specs;
 pub mod graph;
 pub mod mentions;
 
-use std::path::{Path, PathBuf};
-
-use super::Run;
-use crate::kustomize::{Compile, Evaluator, FILE_NAMES};
-use crate::text::files::Files;
-
 pub use builder::{Builder, Unlisted};
+pub use evaluators::{Evaluators, own_kustomization};
 pub use from_specs::FromSpecs;
-
-/// One for each repository among the inputs, since none reads outside its own.
-pub struct Evaluators<'a> {
-    files: &'a dyn Files,
-    /// Never empty.
-    by_root: Vec<(PathBuf, Evaluator<'a>)>,
-}
-
-impl<'a> Evaluators<'a> {
-    pub fn new(run: &'a Run, paths: &[PathBuf], compile: &'a Compile<'a>) -> Self {
-        let files = run.files;
-        let mut roots: Vec<PathBuf> = Vec::new();
-        for path in paths {
-            if !roots.iter().any(|root| files.absolute(path).starts_with(root)) {
-                roots.push(repository_of(files, path));
-            }
-        }
-        if roots.is_empty() {
-            roots.push(files.working_folder().to_owned());
-        }
-        let evaluator = |root: PathBuf| {
-            let evaluator = Evaluator::new(files, &run.sources, &root, compile);
-            (root, evaluator)
-        };
-        Self { files, by_root: roots.into_iter().map(evaluator).collect() }
-    }
-
-    pub fn at(&self, path: &Path) -> &Evaluator<'a> {
-        let found = match self.by_root.as_slice() {
-            [_] => None,
-            several => {
-                let resolved = self.files.resolve(path);
-                several.iter().find(|(root, _)| resolved.starts_with(root))
-            }
-        };
-        &found.unwrap_or(&self.by_root[0]).1
-    }
-}
-
-/// The git root, else the working folder. An input outside both is a repository of its own, unless it is a
-/// kustomization, which may have its bases beside it: that may read all that it has in common with the working folder.
-fn repository_of(files: &dyn Files, path: &Path) -> PathBuf {
-    let (here, resolved) = (files.working_folder(), files.resolve(path));
-    if let Some(root) = files.git_root(path) {
-        root
-    } else if files.is_folder(path) && !resolved.starts_with(here) && own_kustomization(files, path).is_none()
-    {
-        resolved
-    } else {
-        here.ancestors().find(|folder| resolved.starts_with(folder)).unwrap_or(here).to_owned()
-    }
-}
-
-pub fn own_kustomization(files: &dyn Files, folder: &Path) -> Option<PathBuf> {
-    FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| files.is_file(path))
-}

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{File, Scan};
-use crate::kube::Cluster;
+use crate::kube::ClusterSettings;
 use crate::parallel;
 use crate::project::compile::{self, Choice, Keep, Settings};
 use crate::project::inventory::{Inventory, Skipped};
@@ -34,7 +34,7 @@ impl Scan {
     ) -> (Vec<Build>, Inventory) {
         let (Scan { files, mut inventory, .. }, Compiling { choice, keep, is_one_stream, settings }) =
             (self, compiling);
-        let plans = compile::plan(&files, choice, is_one_stream, &mut inventory, diagnostics);
+        let plans = super::plan::plan(&files, choice, is_one_stream, &mut inventory, diagnostics);
         let compiled = parallel::map(&plans, |plan| {
             let path = &files[plan.file].path;
             compile::builds(
@@ -87,7 +87,13 @@ impl File {
     }
 
     /// A spec's build is named after its file, and that of loose manifests after their folder.
-    fn build(&self, run: &Run, kind: BuildKind, environment: Option<String>, cluster: Cluster) -> Build {
+    fn build(
+        &self,
+        run: &Run,
+        kind: BuildKind,
+        environment: Option<String>,
+        cluster: ClusterSettings,
+    ) -> Build {
         let path = match self.path.parent() {
             _ if self.path == Path::new(STDIN) => self.source.name.clone(),
             _ if kind == BuildKind::Spec => self.path.display().to_string(),

@@ -1,6 +1,7 @@
 //! Reads the input files on all cores, and sets aside those that only repeat or feed another.
 
 mod builds;
+mod plan;
 mod scanner;
 
 use std::path::{Path, PathBuf};

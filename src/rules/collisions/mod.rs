@@ -15,7 +15,7 @@ use super::holdings::{self, Held};
 use super::node_ports::NODE_PORT_TAKEN;
 use crate::ir::Companions;
 use crate::ir::Scheme;
-use crate::kube::{self, Cluster, Field, PortView, Protocol, Service, ServiceView};
+use crate::kube::{self, ClusterSettings, Field, PortView, Protocol, Service, ServiceView};
 use crate::platform::{self, Controllers, MAY_BE_PUBLIC, Platform, add_ons};
 use crate::rules::service::ServiceObject;
 use crate::text::diagnostic::Ignored;
@@ -216,7 +216,7 @@ impl Claim {
 }
 
 /// Checks Services that go into one cluster, in order. `live` are those that it already has.
-pub fn check(new: &[&[Claim]], live: &[&[Claim]], cluster: &Cluster) -> Vec<Diagnostic> {
+pub fn check(new: &[&[Claim]], live: &[&[Claim]], cluster: &ClusterSettings) -> Vec<Diagnostic> {
     let mut ledger = Ledger {
         holders: HashMap::new(),
         shared_ports: HashMap::new(),
@@ -297,7 +297,7 @@ struct Ledger<'c> {
     host_ports: HostPorts<'c>,
     wanted: HashSet<&'c Resource>,
     next_free: i32,
-    cluster: &'c Cluster,
+    cluster: &'c ClusterSettings,
 }
 
 impl<'c> Ledger<'c> {

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use foldhash::HashSet;
 
 use crate::ir::{Component, Exposure, Families, Pairs, Setting, Spanned, Stated, Target};
-use crate::kube::{Cluster, address};
+use crate::kube::{ClusterSettings, address};
 use crate::spec::declare::Form;
 use crate::spec::draft::{Depth, Draft};
 use crate::spec::keys::Key;
@@ -24,7 +24,7 @@ impl Draft<'_> {
         &mut self,
         component: &mut Component,
         from: Depth,
-        cluster: &Cluster,
+        cluster: &ClusterSettings,
     ) -> Option<Stated<Vec<Spanned<IpAddr>>>> {
         let endpoints =
             self.read(Key::Endpoints, from, |reader, node| reader.addresses_outside(node, cluster))?;
@@ -81,7 +81,7 @@ impl Draft<'_> {
 }
 
 impl Reader {
-    fn addresses_outside(&mut self, node: &Node, cluster: &Cluster) -> Option<Vec<Spanned<IpAddr>>> {
+    fn addresses_outside(&mut self, node: &Node, cluster: &ClusterSettings) -> Option<Vec<Spanned<IpAddr>>> {
         let count = node.one_or_many().len();
         if count > ADDRESSES {
             let message = format!("{count} addresses are past the limit of {ADDRESSES}");
@@ -102,7 +102,7 @@ impl Reader {
 }
 
 /// The address, or why a Service cannot send traffic there and what to type.
-fn reachable(text: &str, cluster: &Cluster) -> Result<IpAddr, (&'static str, &'static str)> {
+fn reachable(text: &str, cluster: &ClusterSettings) -> Result<IpAddr, (&'static str, &'static str)> {
     const HELP: &str = "write the address of one machine, as the nodes reach it";
     let Some(parsed) = address::ip(text) else {
         let help =

@@ -17,7 +17,7 @@ use indexmap::IndexSet;
 
 pub(super) use files::has_changed;
 
-use super::hazards::listed;
+use super::listed;
 use super::side::Side;
 use crate::project::discover::is_kustomization;
 use crate::project::unjudged::{Coverage, Document, Tools, table};
