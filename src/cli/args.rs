@@ -7,6 +7,7 @@ use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use ipnet::IpNet;
 
 use crate::commands::CATALOG;
+use crate::graph::trace::Call;
 use crate::kube::{self, Version};
 use crate::platform::Platform;
 use crate::project::config;
@@ -49,6 +50,8 @@ pub enum Command {
     Expose(Box<ExposeArgs>),
     /// List every Service and route, with who can reach it
     Report(ReportArgs),
+    /// Follow a request to its Service, hop by hop; exit 1 unless it arrives or is redirected
+    Trace(Box<TraceArgs>),
     /// Explain the code of an error or warning, with a wrong and a right example, or list all codes
     Explain {
         /// A code such as node-port-taken
@@ -306,6 +309,64 @@ pub enum ReportFormat {
     Json,
     Markdown,
     Html,
+}
+
+#[derive(Args)]
+pub struct TraceArgs {
+    /// A URL, or HOST:PORT for a connection, with /udp after it for UDP
+    #[arg(value_name = "URL", value_parser = Call::parse)]
+    pub call: Call,
+    /// Specs, manifests or a cluster dump: files, folders, or - for stdin
+    #[arg(value_name = "PATH", default_value = ".")]
+    pub paths: Vec<PathBuf>,
+    /// The request's method
+    #[arg(short = 'X', long, default_value = "GET", value_parser = method)]
+    pub method: String,
+    /// A header of the request; repeat it for several
+    #[arg(short = 'H', long, value_name = "'NAME: VALUE'", value_parser = header)]
+    pub header: Vec<(String, String)>,
+    /// Go only through this gateway or ingress class
+    #[arg(long, value_name = "GATEWAY-OR-CLASS")]
+    pub via: Option<String>,
+    /// Make the call from the pods of this workload, inside the cluster
+    #[arg(long, value_name = "NAMESPACE/NAME")]
+    pub client: Option<String>,
+    /// Trace in this environment only [default: all]
+    #[arg(short, long)]
+    pub env: Option<String>,
+    /// Trace in this cluster only [default: all]
+    #[arg(long, value_name = "NAME")]
+    pub cluster: Option<String>,
+    /// The output format; json prints one object for each cluster and gateway
+    #[arg(short, long, value_name = "FORMAT", value_enum, ignore_case = true, default_value_t)]
+    pub output: TraceFormat,
+    #[command(flatten)]
+    pub values: ValueArgs,
+    #[command(flatten)]
+    pub rules: RuleArgs,
+    #[command(flatten)]
+    pub manifests: ManifestArgs,
+}
+
+fn is_token(text: &str) -> bool {
+    !text.is_empty()
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
+}
+
+fn method(text: &str) -> Result<String, &'static str> {
+    if is_token(text) { Ok(text.to_ascii_uppercase()) } else { Err("write one word, such as POST") }
+}
+
+fn header(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once(':').filter(|(name, _)| is_token(name));
+    parts.map(|(name, value)| (name.into(), value.trim().into())).ok_or("write it as 'NAME: VALUE'")
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum TraceFormat {
+    #[default]
+    Human,
+    Json,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]

@@ -20,7 +20,7 @@ use std::sync::Arc;
 use clap::{CommandFactory, Parser};
 
 use crate::commands::diff::command::Sides;
-use crate::commands::{Answer, CATALOG, check, diff, explain, expose, import, render, report};
+use crate::commands::{Answer, CATALOG, check, diff, explain, expose, import, render, report, trace};
 use crate::project::output::json;
 use crate::project::{Error, Options, Paths, Run};
 use crate::text::files::Files;
@@ -61,6 +61,9 @@ fn answer(cli: Cli, disk: Disk, sources: &Arc<Sources>) -> Result<Answer, Error>
             expose::command::run(&run(args.rules.options()), &args.request(sources))
         }
         Some(Command::Report(args)) => report::command::run(&run(args.options()), &args.paths, args.format()),
+        Some(Command::Trace(args)) => {
+            trace::run(&run(args.options()), &args.question(console::has_color(&std::io::stdout())))
+        }
         Some(Command::Explain { code, output }) => explain::run(CATALOG, code.as_deref(), output.into()),
         Some(Command::Lsp { .. }) => lsp::serve(),
         Some(Command::Schema) => Ok(Answer::printing(json::pretty(&crate::spec::schema::schema()))),

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use super::args::{
     CheckArgs, CheckFormat, DiffArgs, DiffFormat, ExplainFormat, ExposeArgs, ManifestArgs, ManifestFormat,
-    RenderArgs, ReportArgs, ReportFormat, RuleArgs, ValueArgs,
+    RenderArgs, ReportArgs, ReportFormat, RuleArgs, TraceArgs, TraceFormat, ValueArgs,
 };
 use crate::commands::diff::Method;
-use crate::commands::{check, diff, explain, expose, report};
+use crate::commands::{check, diff, explain, expose, report, trace};
 use crate::kube::ClusterFlags;
 use crate::project::generated::Destination;
 use crate::project::output::Format;
@@ -136,6 +136,29 @@ impl ReportArgs {
             ReportFormat::Json => report::command::Format::Json,
             ReportFormat::Markdown => report::command::Format::Markdown,
             ReportFormat::Html => report::command::Format::Html,
+        }
+    }
+}
+
+impl TraceArgs {
+    pub fn options(&self) -> Options {
+        self.manifests.over(self.rules.with_specs(&self.env, &self.values))
+    }
+
+    pub fn question(&self, color: bool) -> trace::Question<'_> {
+        let mut call = self.call.clone();
+        call.method.clone_from(&self.method);
+        self.header.iter().for_each(|(name, value)| call.add_header(name, value));
+        trace::Question {
+            call,
+            paths: &self.paths,
+            via: self.via.as_deref(),
+            client: self.client.as_deref(),
+            cluster: self.cluster.as_deref(),
+            format: match self.output {
+                TraceFormat::Human => trace::Format::Human { color },
+                TraceFormat::Json => trace::Format::Json,
+            },
         }
     }
 }

@@ -10,6 +10,7 @@ pub mod import;
 pub mod lsp;
 pub mod render;
 pub mod report;
+pub mod trace;
 pub mod view;
 
 use crate::project::{Project, Run};

@@ -257,6 +257,14 @@ pub fn by_label<'b>(builds: &[&'b Build]) -> Result<Vec<Cluster<'b>>, Diagnostic
     Ok(named.into_iter().map(in_order).collect())
 }
 
+/// Every cluster that holds something.
+pub fn all(builds: &[Build]) -> Result<Vec<Cluster<'_>>, Diagnostic> {
+    let mut groups: IndexMap<usize, Vec<&Build>> = IndexMap::new();
+    builds.iter().for_each(|build| groups.entry(build.membership.group).or_default().push(build));
+    let clusters = groups.values().map(|group| by_label(group)).collect::<Result<Vec<_>, _>>()?;
+    Ok(clusters.into_iter().flatten().filter(|cluster| !cluster.builds.is_empty()).collect())
+}
+
 /// The groups of builds that surely go to the same clusters, so that what they hold can collide. A folder alone is
 /// too weak a sign for that, since files side by side are often alternatives.
 pub fn sure_groups(builds: &[Build]) -> Vec<Vec<&Build>> {

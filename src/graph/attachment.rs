@@ -9,6 +9,7 @@ use crate::kube::kinds::{self, Admitted, Kind, Listener, Parent, Route, Traffic,
 use crate::kube::workload::string_map;
 use crate::kube::{self, NAMESPACE_NAME_LABEL};
 use crate::text::placeholder::{holds_placeholder, is_placeholder};
+use crate::text::yaml::Text;
 use crate::text::{Diagnostic, Span, declare_rules, one_of, quoted};
 
 declare_rules! {
@@ -34,8 +35,21 @@ pub struct Attachment<'a> {
     pub via: Via,
     /// The Gateways or IngressClasses among the inputs that it may be.
     pub gateways: Vec<PlacedManifest<'a>>,
+    /// The controller that the gateway's class names, or else the name of a Gateway's class.
+    pub controller: Option<&'a str>,
     /// Joined with no listener where the gateway is of a kind that has none.
     pub hop: Hop<Vec<OnListener<'a>>>,
+}
+
+impl Attachment<'_> {
+    /// `infra/edge` or `nginx`. `None` for the cluster's default.
+    pub fn gateway_name(&self, route: PlacedManifest) -> Option<Text> {
+        match self.via.kind {
+            _ if self.via.name.is_empty() => None,
+            ViaKind::IngressClass | ViaKind::EntryPoint | ViaKind::Router => Some(self.via.name.clone()),
+            _ => Some(kube::id(namespace_of(route, &self.via), &self.via.name).into()),
+        }
+    }
 }
 
 pub struct OnListener<'a> {
@@ -68,6 +82,7 @@ impl<'a> Attaching<'_, 'a> {
             parent,
             via: parent.via.clone(),
             gateways: Vec::new(),
+            controller: None,
             hop: Hop::Joined(Vec::new()),
         };
         match parent.via.kind {
@@ -83,7 +98,16 @@ impl<'a> Attaching<'_, 'a> {
         if attachment.via.namespace == self.placed.object.namespace() {
             attachment.via.namespace.clear();
         }
+        attachment.controller = attachment.gateways.first().and_then(|&gateway| self.controller_of(gateway));
         attachment
+    }
+
+    fn controller_of(&self, gateway: PlacedManifest<'a>) -> Option<&'a str> {
+        let Some(name) = gateway.body.root.text_at(&["spec", "gatewayClassName"]) else {
+            return gateway.body.root.text_at(&["spec", "controller"]);
+        };
+        let classes = self.objects.shared(&kinds::GATEWAY_CLASS, gateway.build, "", Mark::Name(name));
+        classes.first().and_then(|class| class.body.root.text_at(&["spec", "controllerName"])).or(Some(name))
     }
 
     fn classes(&self, parent: &Parent) -> Vec<PlacedManifest<'a>> {

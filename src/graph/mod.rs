@@ -14,6 +14,7 @@ pub mod pods;
 mod resolved;
 pub mod routes;
 pub mod rules;
+pub mod trace;
 pub mod way_in;
 pub mod ways;
 

@@ -88,7 +88,8 @@ impl<'a> Objects<'a> {
         namespace: &str,
         mark: Mark,
     ) -> Vec<PlacedManifest<'a>> {
-        let has_no_namespace = *kind == kinds::INGRESS_CLASS || *kind == kinds::NAMESPACE;
+        let has_no_namespace =
+            [&kinds::INGRESS_CLASS, &kinds::GATEWAY_CLASS, &kinds::NAMESPACE].contains(&kind);
         let mut found = self.of_kind(kind).nearest(from, namespace, &[mark], |placed| {
             has_no_namespace
                 || placed.build.is_close_to(from)

@@ -2,7 +2,6 @@
 
 use serde::{Serialize, Serializer, ser::SerializeMap};
 
-use super::attachment::namespace_of;
 use super::branches::{End, Leg};
 use super::gap::Hop;
 use super::index::PlacedService;
@@ -69,13 +68,6 @@ impl WayIn {
         let (route, attachment, branch) = (entrance.route.placed, entrance.attachment, entrance.branch);
         let mut conditions = branch.matched.conditions.clone();
         conditions.sort();
-        let gateway = match attachment.via.kind {
-            _ if attachment.via.name.is_empty() => None,
-            ViaKind::IngressClass | ViaKind::EntryPoint | ViaKind::Router => {
-                Some(attachment.via.name.clone())
-            }
-            _ => Some(kube::id(namespace_of(route, &attachment.via), &attachment.via.name).into()),
-        };
         let refusal = match &attachment.hop {
             Hop::Broken(finding) => Some(finding.problem.message.clone()),
             _ if !entrance.is_open => Some("no listener serves it".into()),
@@ -99,7 +91,7 @@ impl WayIn {
             },
             through: branch.stops[1..].iter().chain(&leg.stops).map(|stop| stop.object.object.id()).collect(),
             via: attachment.via.clone(),
-            gateway,
+            gateway: attachment.gateway_name(route),
             is_gateway_seen: !attachment.gateways.is_empty(),
             is_gateway_written: attachment
                 .gateways

@@ -23,7 +23,7 @@ declare_rules! {
     ///
     /// The gateway answers 500. The grant belongs in the Service's namespace: `from` gives the route's group,
     /// kind and namespace, and `to` gives the kind `Service`.
-    REFERENCE_GRANT_MISSING = Broken("reference-grant-missing");
+    pub REFERENCE_GRANT_MISSING = Broken("reference-grant-missing");
 
     /// A route leads to an ExternalName Service, which its controller refuses by default.
     ///

@@ -18,6 +18,11 @@ use super::attachment;
 use super::resolved::Graph;
 use crate::text::{Diagnostic, RuleLists};
 
+pub use gateways::REFERENCE_GRANT_MISSING;
+pub use missing::SERVICE_MISSING;
+pub use ports::SERVICE_PORT_MISSING;
+pub use routes::ROUTE_CONFLICT;
+
 pub static RULES: RuleLists = &[
     attachment::RULES,
     gateways::RULES,

@@ -21,7 +21,7 @@ declare_rules! {
     /// Only one of them gets the requests. Which one depends on the controller, and can change with any update.
     /// Give one route another host or path, or remove it. Contour drops both of two root HTTPProxies with one host,
     /// whatever their paths: let one include the other.
-    ROUTE_CONFLICT = Broken("route-conflict");
+    pub ROUTE_CONFLICT = Broken("route-conflict");
 }
 
 /// The requests that a route asks a gateway for.

@@ -66,6 +66,8 @@ pub struct RouteRule {
     pub action: Action,
     /// Traefik's rank for it, which is the length of its rule unless it states one.
     pub priority: Option<i64>,
+    /// The name of a filter of the controller's own, which may answer requests by itself.
+    pub filter: Option<Text>,
 }
 
 /// What a rule can tell requests apart by.
@@ -113,6 +115,7 @@ pub enum PathKind {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Condition {
     Method(Text),
+    Host(Test),
     /// The name is in lower case.
     Header(Text, Test),
     Query(Text, Test),
@@ -192,7 +195,7 @@ impl RouteRule {
         if matches.is_empty() {
             matches.push(Match::default());
         }
-        Self { span, traffic, tls, matches, action, priority: None }
+        Self { span, traffic, tls, matches, action, priority: None, filter: None }
     }
 }
 
@@ -241,6 +244,7 @@ impl fmt::Display for Condition {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Condition::Method(method) => write!(out, "method {method}"),
+            Condition::Host(test) => write!(out, "host{test}"),
             Condition::Header(name, test) => write!(out, "header {name}{test}"),
             Condition::Query(name, test) => write!(out, "query {name}{test}"),
             Condition::Port(port) => write!(out, "port {port}"),

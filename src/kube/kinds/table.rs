@@ -40,6 +40,7 @@ const GATEWAY_API: &[&str] = &["gateway.networking.k8s.io"];
 const ISTIO: &[&str] = &["networking.istio.io"];
 const TRAEFIK: &[&str] = &["traefik.io", "traefik.containo.us"];
 const ADMISSION: &[&str] = &["admissionregistration.k8s.io"];
+const CALICO: &[&str] = &["projectcalico.org", "crd.projectcalico.org"];
 const TEMPLATE: &[&str] = &["spec", "template"];
 
 /// Declares a static for each row, and lists them all.
@@ -71,6 +72,7 @@ kinds! {
     TLS_ROUTE = tree("TLSRoute", GATEWAY_API).routes(gateway_api::route);
     TCP_ROUTE = tree("TCPRoute", GATEWAY_API).routes(gateway_api::route);
     UDP_ROUTE = tree("UDPRoute", GATEWAY_API).routes(gateway_api::route);
+    GATEWAY_CLASS = tree("GatewayClass", GATEWAY_API);
     GATEWAY = tree("Gateway", GATEWAY_API).listens(gateway_api::listeners);
     LISTENER_SET = tree("ListenerSet", GATEWAY_API).listens(gateway_api::listeners);
     X_LISTENER_SET = tree("XListenerSet", &["gateway.networking.x-k8s.io"]).listens(gateway_api::listeners);
@@ -99,6 +101,10 @@ kinds! {
 
     NAMESPACE = tree("Namespace", &[""]);
     NETWORK_POLICY = tree("NetworkPolicy", NETWORKING);
+    CILIUM_POLICY = tree("CiliumNetworkPolicy", &["cilium.io"]);
+    CILIUM_CLUSTER_POLICY = tree("CiliumClusterwideNetworkPolicy", &["cilium.io"]);
+    CALICO_POLICY = tree("NetworkPolicy", CALICO);
+    CALICO_CLUSTER_POLICY = tree("GlobalNetworkPolicy", CALICO);
     ADDRESS_POOL = tree("IPAddressPool", &["metallb.io"]);
     CILIUM_POOL = tree("CiliumLoadBalancerIPPool", &["cilium.io"]);
     CERTIFICATE = tree("Certificate", &["cert-manager.io"]).refers(certificate::dns_names);
@@ -106,6 +112,10 @@ kinds! {
     APPLICATION_SET = tree("ApplicationSet", &["argoproj.io"]);
     HELM_RELEASE = tree("HelmRelease", &["helm.toolkit.fluxcd.io"]);
 }
+
+/// The kinds that may block a connection to or from a pod.
+pub static POLICIES: [&Kind; 5] =
+    [&NETWORK_POLICY, &CILIUM_POLICY, &CILIUM_CLUSTER_POLICY, &CALICO_POLICY, &CALICO_CLUSTER_POLICY];
 
 const fn tree(name: &'static str, groups: &'static [&'static str]) -> Kind {
     Kind {

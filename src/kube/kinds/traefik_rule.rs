@@ -86,6 +86,10 @@ impl<'r> Parser<'r> {
                     ..Match::default()
                 }]
             }
+            // Traefik 2 writes `{name:pattern}` here.
+            ("HostRegexp" | "HostSNIRegexp", [pattern]) if !pattern.contains('{') => {
+                with(Condition::Host(Test::Regex((*pattern).into())))
+            }
             ("PathPrefix", _) => paths(PathKind::Start),
             ("Path", _) => paths(PathKind::Exact),
             ("PathRegexp", _) => paths(PathKind::Regex),
