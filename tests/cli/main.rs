@@ -33,6 +33,7 @@ mod routes;
 mod rule_docs;
 mod schema;
 mod target_ports;
+mod trace;
 mod tutorial;
 mod unreadable;
 mod versions;

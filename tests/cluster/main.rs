@@ -15,5 +15,6 @@ mod other_kinds;
 mod routes;
 mod server;
 mod syntax;
+mod trace;
 mod traffic;
 mod updates;

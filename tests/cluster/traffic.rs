@@ -12,11 +12,11 @@ use crate::server::Server;
 use crate::support::{Scratch, pipe, project, run, shared, tool};
 
 const INSIDE: &str = "RENDER_TEST_IN_OWN_NETWORK";
-const BACKEND_ADDRESS: &str = "192.0.2.10";
+pub const BACKEND_ADDRESS: &str = "192.0.2.10";
 const TRAEFIK_ADDRESS: &str = "127.0.0.1:8000";
 
 /// Each backend answers with its name.
-const BACKENDS: [(&str, u16); 5] =
+pub const BACKENDS: [(&str, u16); 5] =
     [("site", 9001), ("api", 9002), ("docs", 9003), ("admin", 9004), ("metrics", 9005)];
 
 const SPEC: &str = r#"
@@ -81,7 +81,7 @@ fn expected_backend(host: &str, path: &str) -> Option<&'static str> {
 }
 
 /// What the cluster's owner provides. A listener's port must be that of an entry point.
-const PLATFORM: &str = "
+pub const PLATFORM: &str = "
 {apiVersion: v1, kind: Namespace, metadata: {name: shop}}
 ---
 apiVersion: networking.k8s.io/v1
@@ -167,8 +167,13 @@ fn each_apply_recipe_closes_a_route_that_moves_to_a_private_gateway() {
     }
 }
 
-/// The backends, an API server and Traefik. `None` if the test has run in a network of its own, or is skipped.
 fn start() -> Option<(Traefik, Server)> {
+    // Without this, Traefik departs from the Ingress specification and takes `/api` as a prefix of `/apiary`.
+    start_with(&["--providers.kubernetesIngress.strictPrefixMatching=true"])
+}
+
+/// The backends, an API server, and Traefik with these flags. `None` if the test has run in a network of its own, or is skipped.
+pub fn start_with(flags: &[&str]) -> Option<(Traefik, Server)> {
     tool("bin/traefik").and(shared("crds"))?;
     if std::env::var_os(INSIDE).is_none() {
         run_again_in_own_network();
@@ -180,7 +185,7 @@ fn start() -> Option<(Traefik, Server)> {
     }
     let server = Server::start_with_crds().unwrap();
     server.kubectl(&["apply", "-f", "-"], &format!("---{PLATFORM}")).ok();
-    Some((Traefik::start(&server), server))
+    Some((Traefik::start(&server, flags), server))
 }
 
 fn run_again_in_own_network() {
@@ -189,11 +194,13 @@ fn run_again_in_own_network() {
     let set_up = format!(r#"ip link set lo up && ip address add {BACKEND_ADDRESS}/32 dev lo && exec "$@""#);
     let mut command = Command::new("unshare");
     command.args(["--map-root-user", "--net", "bash", "-c", &set_up, "bash"]);
-    command.arg(std::env::current_exe().unwrap()).args(["--exact", &name]).env(INSIDE, "1");
-    assert!(run(&mut command, b"").ok().contains("1 passed"));
+    command.arg(std::env::current_exe().unwrap()).args(["--exact", &name, "--nocapture"]).env(INSIDE, "1");
+    let inner = run(&mut command, b"");
+    eprint!("{}", inner.stderr);
+    assert!(inner.code == 0 && inner.stdout.contains("1 passed"), "{}", inner.stdout);
 }
 
-fn serve(listener: &TcpListener, name: &str) {
+pub fn serve(listener: &TcpListener, name: &str) {
     for mut stream in listener.incoming().flatten() {
         let head = BufReader::new(&stream).lines().map_while(Result::ok);
         head.take_while(|line| !line.is_empty()).for_each(drop);
@@ -205,14 +212,14 @@ fn serve(listener: &TcpListener, name: &str) {
     }
 }
 
-struct Traefik {
+pub struct Traefik {
     process: Child,
     agent: ureq::Agent,
     scratch: Scratch,
 }
 
 impl Traefik {
-    fn start(server: &Server) -> Self {
+    fn start(server: &Server, flags: &[&str]) -> Self {
         let scratch = Scratch::new();
         let process = Command::new(tool("bin/traefik").unwrap())
             // Given KUBERNETES_SERVICE_HOST, it would ignore KUBECONFIG.
@@ -221,8 +228,7 @@ impl Traefik {
             .arg(format!("--entryPoints.web.address={TRAEFIK_ADDRESS}"))
             .args(["--global.checkNewVersion=false", "--global.sendAnonymousUsage=false"])
             .args(["--providers.kubernetesIngress=true", "--providers.kubernetesGateway=true"])
-            // Without this, it departs from the Ingress specification and takes `/api` as a prefix of `/apiary`.
-            .arg("--providers.kubernetesIngress.strictPrefixMatching=true")
+            .args(flags)
             .arg("--providers.providersThrottleDuration=100ms")
             .stdin(Stdio::null())
             .stdout(std::fs::File::create(scratch.path("log")).unwrap())
@@ -233,9 +239,15 @@ impl Traefik {
     }
 
     /// The backend that answers, or `None` if no route takes the request.
-    fn ask(&self, host: &str, path: &str) -> Result<Option<String>, String> {
-        let request = self.agent.get(format!("http://{TRAEFIK_ADDRESS}{path}")).header("Host", host);
-        let mut response = request.call().map_err(|error| error.to_string())?;
+    pub fn ask(&self, host: &str, path: &str) -> Result<Option<String>, String> {
+        self.send("GET", path, &[("Host", host)])
+    }
+
+    pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)]) -> Result<Option<String>, String> {
+        let request =
+            ureq::http::Request::builder().method(method).uri(format!("http://{TRAEFIK_ADDRESS}{path}"));
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let mut response = self.agent.run(request.body(()).unwrap()).map_err(|error| error.to_string())?;
         match response.status().as_u16() {
             200 => Ok(Some(response.body_mut().read_to_string().unwrap())),
             404 => Ok(None),
