@@ -8,6 +8,7 @@ use super::objects::Objects;
 use crate::kube::kinds::{self, Admitted, Kind, Listener, Parent, Route, Traffic, Via, ViaKind, host_covers};
 use crate::kube::workload::string_map;
 use crate::kube::{self, NAMESPACE_NAME_LABEL};
+use crate::platform::gateways::Controller;
 use crate::text::placeholder::{holds_placeholder, is_placeholder};
 use crate::text::yaml::Text;
 use crate::text::{Diagnostic, Span, declare_rules, one_of, quoted};
@@ -35,8 +36,8 @@ pub struct Attachment<'a> {
     pub via: Via,
     /// The Gateways or IngressClasses among the inputs that it may be.
     pub gateways: Vec<PlacedManifest<'a>>,
-    /// The controller that the gateway's class names, or else the name of a Gateway's class.
-    pub controller: Option<&'a str>,
+    /// As the gateway's class shows it, by its object or else by its name.
+    pub controller: Option<&'static Controller>,
     /// Joined with no listener where the gateway is of a kind that has none.
     pub hop: Hop<Vec<OnListener<'a>>>,
 }
@@ -98,16 +99,27 @@ impl<'a> Attaching<'_, 'a> {
         if attachment.via.namespace == self.placed.object.namespace() {
             attachment.via.namespace.clear();
         }
-        attachment.controller = attachment.gateways.first().and_then(|&gateway| self.controller_of(gateway));
+        attachment.controller = self.controller_of(&attachment);
         attachment
     }
 
-    fn controller_of(&self, gateway: PlacedManifest<'a>) -> Option<&'a str> {
-        let Some(name) = gateway.body.root.text_at(&["spec", "gatewayClassName"]) else {
-            return gateway.body.root.text_at(&["spec", "controller"]);
-        };
-        let classes = self.objects.shared(&kinds::GATEWAY_CLASS, gateway.build, "", Mark::Name(name));
-        classes.first().and_then(|class| class.body.root.text_at(&["spec", "controllerName"])).or(Some(name))
+    fn controller_of(&self, attachment: &Attachment) -> Option<&'static Controller> {
+        let text = |object: &PlacedManifest<'_>, key| object.root.text_at(&["spec", key]).map(Text::from);
+        match (attachment.via.kind, attachment.gateways.first()) {
+            (ViaKind::IstioGateway, _) => Controller::named("istio"),
+            (ViaKind::EntryPoint, _) => Controller::named("traefik"),
+            (ViaKind::IngressClass, Some(class)) => Controller::with_id(&text(class, "controller")?),
+            (ViaKind::IngressClass, None) => Controller::of_ingress_class(&attachment.via.name),
+            (ViaKind::Gateway, Some(gateway)) => {
+                let name = text(gateway, "gatewayClassName")?;
+                match self.objects.shared(&kinds::GATEWAY_CLASS, gateway.build, "", Mark::Name(&name)).first()
+                {
+                    Some(class) => Controller::with_id(&text(class, "controllerName")?),
+                    None => Controller::of_gateway_class(&name),
+                }
+            }
+            _ => None,
+        }
     }
 
     fn classes(&self, parent: &Parent) -> Vec<PlacedManifest<'a>> {

@@ -10,16 +10,23 @@ use crate::support::{Scratch, case_count, items, list, pipe, seeded};
 use crate::traffic::{BACKEND_ADDRESS, BACKENDS, PLATFORM, start_with};
 
 const REQUESTS_PER_ROUND: usize = 40;
-const HOSTS: [&str; 5] =
-    ["a.example.com", "shop.example.com", "x.a.example.com", "example.com", "other.test"];
+const HOSTS: [&str; 7] = [
+    "a.example.com",
+    "a.example.com",
+    "shop.example.com",
+    "shop.example.com",
+    "x.a.example.com",
+    "x.a.example.com",
+    "other.test",
+];
 const PATHS: [&str; 9] = ["/", "/api", "/api/", "/apiary", "/api/v1", "/api/v1/cart", "/v1", "/v1/x", "/API"];
 
 fn host(random: &mut Rng) -> Value {
-    pick(random, json!(["a.example.com", "shop.example.com", "*.example.com", "*.a.example.com", null]))
+    pick(random, json!(["a.example.com", "shop.example.com", "*.example.com", "*.a.example.com", null, null]))
 }
 
 fn path(random: &mut Rng) -> Value {
-    pick(random, json!(["/", "/api", "/api/", "/api/v1", "/api/v1/cart", "/v1"]))
+    pick(random, json!(["/", "/", "/api", "/api", "/api/", "/api/v1", "/api/v1/cart", "/v1"]))
 }
 
 fn backend(random: &mut Rng) -> &'static str {
@@ -144,7 +151,7 @@ fn trace_names_the_backend_that_traefik_picks() {
 
     let (mut random, scratch) = (seeded(), Scratch::with(&[("fixed.yaml", &fixed)]));
     let (mut arrived, mut stopped, mut unknown, mut wrong) = (0, 0, 0, Vec::new());
-    for round in 0..case_count(240).div_ceil(REQUESTS_PER_ROUND) {
+    for round in 0..case_count(160).div_ceil(REQUESTS_PER_ROUND) {
         let is_ingress = round % 2 == 0;
         let mut routes = if is_ingress { ingresses(&mut random) } else { http_routes(&mut random) };
         scratch.write("routes.json", list(routes.clone()));

@@ -1,6 +1,5 @@
 //! Which controller serves a route, and the ways in which it may read routes.
 
-use crate::graph::attachment::class_of;
 use crate::graph::routes::Entrance;
 use crate::kube::kinds::{self, ViaKind};
 
@@ -33,10 +32,6 @@ use Dialect::*;
 
 const SPECIFIED: [Dialect; 2] = [Ingress { falls_through: true }, Ingress { falls_through: false }];
 
-/// Words in the name of a class or of its controller that rule out the controllers with a dialect of their own.
-const OTHER_CONTROLLERS: [&str; 8] =
-    ["azure", "cilium", "cloudflare", "contour", "haproxy", "istio", "kong", "tailscale"];
-
 /// A setting of Traefik that changes its dialect, in lower case.
 pub const STRICT_PREFIXES: &str = "strictprefixmatching";
 
@@ -46,20 +41,16 @@ impl Dialect {
         let (route, attachment) = (entrance.route.placed, entrance.attachment);
         let mut traefik = vec![Traefik { is_strict: false }];
         traefik.extend(may_be_strict.then_some(Traefik { is_strict: true }));
-        let controller = attachment.controller.unwrap_or(class_of(route, &attachment.via));
-        let has = |word: &str| controller.split(['.', '/', '-']).any(|own| own == word);
-        match attachment.via.kind {
+        match (attachment.via.kind, attachment.controller.map(|controller| controller.name)) {
             _ if route.is(&kinds::VIRTUAL_SERVICE) => vec![Istio],
             _ if route.is(&kinds::HTTP_PROXY) => vec![Contour],
-            ViaKind::Router => vec![OpenShift],
-            ViaKind::EntryPoint => traefik,
-            ViaKind::IngressClass if has("traefik") => traefik,
-            // F5's controller is `nginx.org/ingress-controller`, and reads other annotations.
-            ViaKind::IngressClass if has("nginx") && !has("org") => vec![Nginx],
-            ViaKind::IngressClass if has("alb") || has("gce") => vec![Cloud],
-            ViaKind::IngressClass if OTHER_CONTROLLERS.into_iter().any(has) => SPECIFIED.into(),
-            ViaKind::IngressClass => [&SPECIFIED[..], &[Nginx], &traefik].concat(),
-            _ if attachment.controller.is_some() && has("traefik") => vec![TraefikGateway],
+            (ViaKind::Router, _) => vec![OpenShift],
+            (ViaKind::EntryPoint | ViaKind::IngressClass, Some("traefik")) => traefik,
+            (ViaKind::IngressClass, Some("nginx")) => vec![Nginx],
+            (ViaKind::IngressClass, Some("alb" | "gce")) => vec![Cloud],
+            (ViaKind::IngressClass, Some(_)) => SPECIFIED.into(),
+            (ViaKind::IngressClass, None) => [&SPECIFIED[..], &[Nginx], &traefik].concat(),
+            (_, Some("traefik")) => vec![TraefikGateway],
             _ => vec![GatewayApi { regex_first: true }, GatewayApi { regex_first: false }],
         }
     }

@@ -113,8 +113,8 @@ impl<'t, 'a> Tracer<'t, 'a> {
             Some(host) == slip
                 || host == call.host
                 || host.split('.').next() == call.host.split('.').next()
-                || host.split_once('.').is_some_and(|(_, domain)| domain == call.host)
-                || call.host.split_once('.').is_some_and(|(_, domain)| domain == host)
+                || host.strip_prefix("www.") == Some(&call.host)
+                || call.host.strip_prefix("www.") == Some(host)
         };
         let near = IndexSet::<Step>::from_iter(
             hosts().filter(|(host, _)| is_near(host)).map(|(_, one)| step_of(one, "")),

@@ -159,10 +159,6 @@ impl<'t, 'a> InCluster<'t, 'a> {
         let missed = unserved.iter().filter(|other| matches!(other.attachment.hop, Hop::Broken(_)));
         trace.near.extend(missed.take(NEAR_SHOWN).map(|other| step_of(other, ", but it is not attached")));
 
-        // A chart's route for this very host would come before one for many hosts.
-        let is_for_many = entrance.host.is_none_or(|host| host.text.starts_with('*'));
-        let is_http = entrance.branch.rule.traffic == Traffic::Http;
-        trace = trace.doubting(self.unseen().filter(|_| is_for_many && is_http));
         let trace = match (taker_of(entrance), &entrance.attachment.hop) {
             (Some(taker), _) => {
                 let own = Owned { owner: taker.owner, listener: taker.listener };
@@ -178,11 +174,20 @@ impl<'t, 'a> InCluster<'t, 'a> {
             (None, _) => {
                 let class = self.own(&entrance.attachment.gateways).into_iter().next();
                 trace.after(class.map(|class| {
-                    Step::new(class, class.name_span(), entrance.attachment.controller.unwrap_or_default())
+                    Step::new(
+                        class,
+                        class.name_span(),
+                        entrance.attachment.controller.map_or("", |controller| controller.title),
+                    )
                 }))
             }
         };
-        (entrance, trace, true)
+        // A chart's route for this very host would come before one for many hosts.
+        let is_for_many = entrance.host.is_none_or(|host| host.text.starts_with('*'));
+        let may_lose = is_for_many
+            && entrance.branch.rule.traffic == Traffic::Http
+            && !matches!(trace.verdict, Verdict::Unknown(_));
+        (entrance, trace.doubting(self.unseen().filter(|_| may_lose)), true)
     }
 
     /// Contour drops every root that shares its host with another.

@@ -9,7 +9,9 @@ use crate::graph::gap::Gap;
 use crate::graph::index::PlacedManifest;
 use crate::graph::routes::Entrance;
 use crate::kube::Protocol;
-use crate::kube::kinds::{self, Condition, Path, PathKind, Test, Tls, Traffic, ViaKind, host_covers};
+use crate::kube::kinds::{
+    self, Condition, Path, PathKind, Redirect, Test, Tls, Traffic, ViaKind, host_covers,
+};
 use crate::text::placeholder::is_placeholder;
 
 #[derive(Clone, PartialEq)]
@@ -162,8 +164,23 @@ impl Matcher<'_> {
         }
     }
 
+    /// Where the controller sends the client, whatever the rule's backend.
+    pub fn location(&self, entrance: &Entrance) -> Option<String> {
+        let (call, route) = (self.call, entrance.route.placed);
+        let annotation = |key| nginx_annotation(route, key).filter(|_| self.dialect == Dialect::Nginx);
+        let root = annotation("app-root").filter(|_| call.path == "/").map(|path| {
+            call.redirected(
+                &Redirect { path: Some(path.into()), ..Redirect::default() },
+                &entrance.branch.matched,
+            )
+        });
+        let stated = annotation("permanent-redirect").or(annotation("temporal-redirect"));
+        let stated = stated.map(|url| url.replace("$request_uri", &call.path));
+        self.upgrades(entrance).then(|| call.over_https()).or(root).or(stated)
+    }
+
     /// Whether the controller sends this call on to HTTPS.
-    pub fn upgrades(&self, entrance: &Entrance) -> bool {
+    fn upgrades(&self, entrance: &Entrance) -> bool {
         let (route, has_tls) = (entrance.route.placed, entrance.branch.tls != Tls::None);
         self.call.scheme == Some(Scheme::Http)
             && match self.dialect {

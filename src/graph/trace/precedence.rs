@@ -12,8 +12,8 @@ use crate::kube::kinds::{self, Condition, PathKind, Traffic};
 pub struct Contender<'e, 'a> {
     pub entrance: &'e Entrance<'e, 'a>,
     pub fit: Fit,
-    /// The controller sends the call on to HTTPS instead.
-    pub is_upgraded: bool,
+    /// Where the controller sends the client instead, whatever the rule's backend.
+    pub location: Option<String>,
     host: Option<&'e str>,
     /// Among the entrances, which keep the order of their route's rules.
     position: i64,
@@ -37,7 +37,7 @@ pub fn choose<'e, 'a>(entrances: &[&'e Entrance<'e, 'a>], call: &Call, dialect: 
         (fit != Fit::No).then_some(Contender {
             entrance,
             fit,
-            is_upgraded: false,
+            location: None,
             host,
             position: position as i64,
         })
@@ -54,7 +54,7 @@ pub fn choose<'e, 'a>(entrances: &[&'e Entrance<'e, 'a>], call: &Call, dialect: 
     let matcher = Matcher { call, dialect, are_paths_patterns };
     all.retain_mut(|one| {
         one.fit = one.fit.clone().and(matcher.request(one.entrance));
-        one.is_upgraded = matcher.upgrades(one.entrance);
+        one.location = matcher.location(one.entrance);
         one.fit != Fit::No
     });
     let takers = all.len();
@@ -100,6 +100,10 @@ fn keep_oldest(all: &mut Vec<Contender>, matcher: Matcher) {
 fn host_of<'e>(entrance: &Entrance<'e, '_>, call: &Call, dialect: Dialect) -> Option<Option<&'e str>> {
     let rules = &entrance.route.route.rules;
     match dialect {
+        // The router makes up a host from the route's name.
+        Dialect::OpenShift if entrance.host.is_none() => {
+            call.host.starts_with(&format!("{}-", entrance.route.placed.name())).then_some(None)
+        }
         _ if !entrance.branch.matched.is_fallback || rules.len() == 1 => {
             Some(entrance.host.map(|host| host.text.as_str()))
         }

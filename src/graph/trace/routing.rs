@@ -3,13 +3,13 @@
 use indexmap::IndexSet;
 
 use super::controller::Dialect;
-use super::matching::{Fit, nginx_annotation};
+use super::matching::Fit;
 use super::outcome::{Doubt, Step, Trace, Verdict};
 use super::precedence::{self, Choice, Contender};
 use super::tracer::InCluster;
 use crate::graph::branches::{End, Leg};
 use crate::graph::routes::Entrance;
-use crate::kube::kinds::{self, Condition, PathKind};
+use crate::kube::kinds::{Condition, PathKind};
 
 /// Rivals and near misses that a trace lists.
 pub const NEAR_SHOWN: usize = 8;
@@ -88,18 +88,6 @@ impl<'a> InCluster<'_, 'a> {
         Some((first.entrance, trace.doubting(doubt.or(Some(Doubt::Controllers)))))
     }
 
-    /// Where the controller sends the call, whatever the rule's backend.
-    fn diverted(&self, contender: &Contender) -> Option<String> {
-        let annotation = |key| nginx_annotation(contender.entrance.route.placed, key);
-        let root = annotation("app-root").filter(|_| self.call.path == "/").map(|path| {
-            let redirect = kinds::Redirect { path: Some(path.into()), ..kinds::Redirect::default() };
-            self.call.redirected(&redirect, &contender.entrance.branch.matched)
-        });
-        let stated = annotation("permanent-redirect").or(annotation("temporal-redirect"));
-        let stated = stated.map(|url| url.replace("$request_uri", &self.call.path));
-        contender.is_upgraded.then(|| self.call.over_https()).or(root).or(stated)
-    }
-
     /// The same for two contenders if it does not matter which gets the call.
     fn ends(&self, contender: &Contender) -> Vec<String> {
         let branch = contender.entrance.branch;
@@ -114,13 +102,15 @@ impl<'a> InCluster<'_, 'a> {
             End::Unknown(gap) => gap.to_string(),
         };
         let filter = filter_of(contender.entrance).map(|doubt| doubt.to_string());
-        self.diverted(contender)
+        contender
+            .location
+            .clone()
             .map_or_else(|| branch.legs.iter().map(end).chain(filter).collect(), |url| vec![url])
     }
 
     fn through(&self, contender: &Contender<'_, 'a>) -> Trace {
         let (entrance, branch) = (contender.entrance, contender.entrance.branch);
-        let trace = match self.diverted(contender) {
+        let trace = match contender.location.clone() {
             Some(url) => Trace::ending(Verdict::Redirected(url)),
             None => self.shared_out(entrance).hindered_by(filter_of(entrance)),
         };
