@@ -222,6 +222,20 @@ fn each_environment_and_each_overlay_is_a_cluster() {
 }
 
 #[test]
+fn what_only_another_stage_has_is_no_proof() {
+    let objects = Vec::from_iter(SHOP.split("---\n"));
+    for (position, title) in [(0, "Gateway edge"), (2, "Service api")] {
+        let mut others = objects.clone();
+        let scratch =
+            Scratch::with(&[("prod/own.yaml", others.remove(position)), ("dev/own.yaml", &backends("a"))]);
+        scratch.write("common/all.yaml", others.join("---\n"));
+        let trace = |cluster| outcomes(&scratch.render(&["trace", CART, "-ojson", "--cluster", cluster]));
+        assert_eq!(trace("prod"), ["arrives shop/api"]);
+        assert_eq!(trace("dev"), [format!("unknown the inputs have {title} only for another cluster")]);
+    }
+}
+
+#[test]
 fn a_wrong_question_or_input_is_refused() {
     let scratch = Scratch::with(&[("shop.yaml", SHOP)]);
     for (arguments, expected) in [

@@ -165,6 +165,10 @@ impl<'t, 'a> InCluster<'t, 'a> {
                 let above = entrance.attachment.gateways.first().filter(|_| !taker.owner.is(&kinds::GATEWAY));
                 let above = above.filter(|gateway| gateway.is(&kinds::GATEWAY));
                 let doubt = taker.doubt.clone().map(Doubt::Gap).or_else(|| taking[0].fit(call).doubt());
+                // Builds that are alternatives to each other may well share a gateway. Stages do not.
+                let is_of_other_stage = !self.has(&taker.owner)
+                    && taker.owner.build.membership.group == entrance.route.placed.build.membership.group;
+                let doubt = doubt.or(is_of_other_stage.then(|| Doubt::Elsewhere(taker.owner.title())));
                 trace
                     .after([own.step()])
                     .after(above.map(|&gateway| Step::new(gateway, gateway.name_span(), "")))

@@ -75,6 +75,7 @@ pub enum Doubt {
     /// The backend fails for this reason, so Traefik passes over the rule.
     RuleDropped(String),
     Alternatives(String),
+    Elsewhere(String),
     NoSuchPort(String),
     NoReplicas(String),
     /// An ExternalName Service leads to this host.
@@ -188,6 +189,7 @@ impl fmt::Display for Doubt {
             Doubt::Share(reason) => write!(out, "a share of the requests stops: {reason}"),
             Doubt::RuleDropped(reason) => write!(out, "{reason}; Traefik then gives it to another rule"),
             Doubt::Alternatives(title) => write!(out, "the inputs have several versions of {title}"),
+            Doubt::Elsewhere(title) => write!(out, "the inputs have {title} only for another cluster"),
             Doubt::NoSuchPort(title) => write!(out, "the inputs do not show which port of {title} gets it"),
             Doubt::NoReplicas(title) => write!(out, "{title} has no pods unless something scales it up"),
             Doubt::Leaves(host) => write!(out, "it leaves the cluster for {host}"),

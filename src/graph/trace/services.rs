@@ -53,7 +53,9 @@ impl<'a> InCluster<'_, 'a> {
             !link.is_distant
                 || (!link.namespace().is_empty() && service.object.namespace() == link.namespace())
         };
-        let mut traces = services.iter().filter(is_meant).map(|&service| onward(service));
+        let mut traces = services.iter().filter(is_meant).map(|&service| {
+            onward(service).doubting((!self.has(&service)).then(|| Doubt::Elsewhere(service.title())))
+        });
         let Some(first) = traces.next() else { return Trace::unknown(Gap::NotSeen(title.into())) };
         let agree = traces
             .all(|other| other.verdict.name() == first.verdict.name() && other.backends == first.backends);
