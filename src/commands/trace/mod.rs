@@ -58,8 +58,8 @@ fn answer(run: &Run, question: &Question, project: &Project) -> Result<Answer, E
     let texts = sources.iter().map(|source| source.text.as_str());
     let tracer = Tracer::new(&graph, &question.call, question.via, &findings, texts);
     let traces = match question.client {
-        Some(client) => tracer.from_client(&clusters, client),
-        None => tracer.from_outside(&clusters),
+        Some(client) => tracer.follow_client(&clusters, client),
+        None => tracer.follow_outsider(&clusters),
     };
     let traces = traces.map_err(Error)?;
     if let Err(too_large) = graph.within_limits() {

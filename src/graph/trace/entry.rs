@@ -23,7 +23,7 @@ pub type Placement = (Option<usize>, Trace);
 
 impl<'t, 'a> Tracer<'t, 'a> {
     /// Follows a call from outside. It fails if `via` names nothing.
-    pub fn from_outside(&'t self, clusters: &'t [Cluster<'a>]) -> Result<Vec<Placement>, String> {
+    pub fn follow_outsider(&'t self, clusters: &'t [Cluster<'a>]) -> Result<Vec<Placement>, String> {
         self.check_via()?;
         let (mut meant, mut others) = (Vec::new(), Vec::new());
         for (position, cluster) in clusters.iter().enumerate() {
@@ -48,7 +48,7 @@ impl<'t, 'a> Tracer<'t, 'a> {
     }
 
     /// Follows a call from the pods of `NAME` or `NAMESPACE/NAME`. It fails if no cluster has those.
-    pub fn from_client(
+    pub fn follow_client(
         &'t self,
         clusters: &'t [Cluster<'a>],
         asked: &'a str,
