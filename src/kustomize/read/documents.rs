@@ -81,8 +81,10 @@ pub fn parse_moved(text: &str, layout: Layout, moved: impl Fn(Span) -> Span) -> 
 /// Parses a block that was left unread.
 pub fn parse_block(source: &Source, block: Span) -> Option<Node> {
     let moved = |span: Span| Span { start: block.start + span.start, end: block.start + span.end };
-    let document = parse_moved(source.slice(block), Layout::Single, moved).all.pop()?;
-    if document.diagnostics.is_empty() { document.root } else { None }
+    let document = parse(&Source::detached(source.slice(block))).pop()?;
+    let mut root = document.root.filter(|_| document.diagnostics.is_empty())?;
+    tree::move_spans(&mut root, &moved);
+    Some(root)
 }
 
 /// Parses the YAML in a string of `source`. A line that is not there word for word, because it was folded or has

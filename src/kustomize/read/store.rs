@@ -92,12 +92,16 @@ impl File {
         self.documents.get_or_init(|| self.parse(|layout| documents::parse_file(&self.source, layout)))
     }
 
-    pub fn resources(&self) -> &Resources {
-        let parse = |layout| {
+    /// Its documents without the large blocks that no rule looks into.
+    pub fn skim(&self) -> Documents {
+        self.parse(|layout| {
             unread::parse_around_large_blocks(&self.source, layout)
                 .unwrap_or_else(|| documents::parse_file(&self.source, layout))
-        };
-        self.resources.get_or_init(|| self.parse(parse).resources(&self.source, &self.path))
+        })
+    }
+
+    pub fn resources(&self) -> &Resources {
+        self.resources.get_or_init(|| self.skim().resources(&self.source, &self.path))
     }
 
     fn parse(&self, parse: impl FnOnce(Layout) -> Documents) -> Documents {

@@ -41,6 +41,22 @@ fn role_of(root: &Node, is_named_patch: bool) -> Option<(Span, &'static str, &'s
     if is_service { Some((name.span, "Service", "resources")) } else { None }
 }
 
+/// Whether a text may have what [`role_of`] looks for, which is told without parsing it.
+fn may_have_role(text: &str) -> bool {
+    let is_padding = |letter: char| letter.is_whitespace() || matches!(letter, '"' | '\'');
+    let values_of = |key: &'static str| {
+        let keys = memchr::memmem::find_iter(text.as_bytes(), key);
+        let whole = keys.filter(|&at| !text[..at].ends_with(char::is_alphanumeric));
+        let values = whole
+            .filter_map(move |at| text[at + key.len()..].trim_start_matches(is_padding).strip_prefix(':'));
+        values.map(move |value| value.trim_start_matches(is_padding))
+    };
+    let is_service = |kind: &str| {
+        kind.strip_prefix("Service").is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
+    };
+    values_of("kind").any(is_service) || values_of("$patch").chain(values_of("op")).next().is_some()
+}
+
 pub fn check(store: &Store, path: &Path) -> Option<Diagnostic> {
     let file_name = path.file_name()?.to_str()?;
     let lower_case = file_name.to_lowercase();
@@ -60,11 +76,12 @@ pub fn check(store: &Store, path: &Path) -> Option<Diagnostic> {
     }
     let is_named_patch = words.iter().any(|word| matches!(*word, "patch" | "patches"));
     let content = store.text(path)?;
-    if !is_named_patch && !["Service", "$patch", "op:", "\"op\""].iter().any(|word| content.contains(word)) {
+    if !is_named_patch && !may_have_role(&content) {
         return None;
     }
     let file = store.file(&store.locate(path)?, Span::default()).ok()?;
-    let mut roots = file.documents().all.iter().filter_map(|document| document.root.as_ref());
+    let documents = file.skim();
+    let mut roots = documents.all.iter().filter_map(|document| document.root.as_ref());
     let (span, what, key) = roots.find_map(|root| role_of(root, is_named_patch))?;
     let message = format!(
         "no build has this {what}: {} does not list its file",

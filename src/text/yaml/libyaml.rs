@@ -4,7 +4,9 @@
 use std::ops::Range;
 
 use granit_parser::{ScalarStyle, Scanner, StrInput, Token, TokenType};
+use memchr::memmem;
 
+use super::anchors::may_define;
 use super::build::parser_options;
 use super::scalar::{self, Reading};
 use crate::text::bytes::ByteSet;
@@ -12,8 +14,6 @@ use crate::text::{Diagnostic, Rule, Span, quoted};
 use Effect::{BreaksCutting, Misread, Refused};
 
 static ANCHOR_NAME: ByteSet = ByteSet::alphanumeric_and("-_");
-/// Tokens made of only these bytes mean the same to both parsers, apart from `...`.
-static HARMLESS: ByteSet = ByteSet::alphanumeric_and(" \r\n\"#$'()*+,-./:;<=>?@^_`|~");
 /// YAML 1.1 breaks a line at each of these.
 const OLD_LINE_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
 
@@ -48,15 +48,26 @@ impl Snag {
 /// The snags in a text, which must have parsed.
 pub fn snags(text: &str) -> Vec<Snag> {
     let mut survey = Survey { text, ..Survey::default() };
-    if !HARMLESS.covers(text) || text.contains("...") {
-        for (at, _) in text.match_indices(OLD_LINE_BREAKS) {
-            survey.report(at, Misread, "starts a new line at this invisible character", "delete it");
-        }
-        for token in Scanner::with_options(StrInput::new(text), parser_options()).map_while(Result::ok) {
-            survey.token(&token);
-        }
+    for (at, _) in (if text.is_ascii() { "" } else { text }).match_indices(OLD_LINE_BREAKS) {
+        survey.report(at, Misread, "starts a new line at this invisible character", "delete it");
+    }
+    if may_differ(text) {
+        survey.read_tokens();
     }
     survey.snags
+}
+
+/// Whether the text has the bytes that some snag starts with. Looking for them costs far less than reading its tokens.
+fn may_differ(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    let found = |needle: &'static str| memmem::find_iter(bytes, needle);
+    let is_empty_pair = |at: usize| matches!(bytes[at..], [b'[', b']', ..] | [b'{', b'}', ..]);
+    // After a letter or a `$`, a bracket is within a scalar, or within another bracket.
+    let may_open = |at: usize| at == 0 || !(bytes[at - 1].is_ascii_alphanumeric() || bytes[at - 1] == b'$');
+    ["\t", "!!", "\\/", "\\ud", "\\uD"].into_iter().any(|needle| found(needle).next().is_some())
+        || found("%").chain(found("...")).any(|at| starts_line(text, at))
+        || memchr::memchr2_iter(b'[', b'{', bytes).any(|at| may_open(at) && !is_empty_pair(at))
+        || may_define(text)
 }
 
 /// The `---` lines that have more than a comment after the marker.
@@ -103,6 +114,12 @@ struct Survey<'t> {
 impl Survey<'_> {
     fn report(&mut self, at: usize, effect: Effect, predicate: impl Into<String>, help: &'static str) {
         self.snags.push(Snag::new(self.text, at, effect, predicate, help));
+    }
+
+    fn read_tokens(&mut self) {
+        for token in Scanner::with_options(StrInput::new(self.text), parser_options()).map_while(Result::ok) {
+            self.token(&token);
+        }
     }
 
     fn token(&mut self, token: &Token) {
@@ -272,4 +289,30 @@ fn states_indentation(before: &str) -> bool {
     header.is_some_and(|header| {
         header.trim_end().trim_end_matches(['+', '-']).ends_with(|c: char| c.is_ascii_digit())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use granit_parser::Parser;
+
+    use super::*;
+
+    #[test]
+    fn a_text_that_is_passed_over_has_no_snag() {
+        let words = Vec::from_iter(
+            "a|a|b: |\n|\nc: |\n  | |- |? |:|,|[|]|{|}|[]|{}|$|?|'|\"|\\|\\/|\\ud83d\\ude00|\t|!|!!int |&|é|%YAML 1.1\n|---|...|#|>\n "
+                .split('|'),
+        );
+        let (mut random, mut with_snags) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..30_000 {
+            let text: String = (0..random.usize(1..8)).map(|_| *random.choice(&words).unwrap()).collect();
+            if Parser::with_options(StrInput::new(&text), parser_options()).all(|event| event.is_ok()) {
+                let mut survey = Survey { text: &text, ..Survey::default() };
+                survey.read_tokens();
+                assert!(survey.snags.is_empty() || may_differ(&text), "{text:?}");
+                with_snags += usize::from(!survey.snags.is_empty());
+            }
+        }
+        assert!(with_snags > 500, "only {with_snags} texts had a snag");
+    }
 }
