@@ -81,14 +81,13 @@ pub fn may_be_slip(written: &str, meant: &str) -> bool {
     }
     let last_word = meant.rsplit(['-', '_', '.']).next().unwrap_or_default();
     let allowed = if meant.len() >= 10 { 2 } else { 1 };
-    let no_digit = |letter: &u8| !letter.is_ascii_digit();
     // As in `db-ro-pool` and `db-rw-pool`.
     let has_own_short_word = |one: &str, other: &str| {
         one.split('-').any(|word| word.len() <= 2 && !other.split('-').any(|own| own == word))
     };
     written.len().abs_diff(meant.len()) <= allowed
         && last_word.len() > 2
-        && !letters(written).filter(no_digit).eq(letters(meant).filter(no_digit))
+        && digits(written).eq(digits(meant))
         && slips(written, meant) <= allowed
         && !has_own_short_word(written, meant)
         && !has_own_short_word(meant, written)
