@@ -149,6 +149,13 @@ fn what_is_unseen_makes_it_unknown() {
          https://shop.example.com/other => unknown a chart
          https://shop.example.com/api => arrives shop/api",
     );
+    let for_many = SHOP
+        .replace("[shop.example.com]", "['*.example.com']")
+        .replace("{name: api, port: 80}", "{name: errors, port: 80}");
+    expect(
+        &format!("{for_many}{chart}"),
+        "https://blog.example.com/api => unknown the chart of HelmRelease blog",
+    );
     let policy = |app: &str| {
         format!(
             "{SHOP}---\n{{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {{name: p, namespace: shop}}, spec: {{podSelector: {{matchLabels: {{app: {app}}}}}}}}}"

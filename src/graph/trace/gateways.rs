@@ -188,10 +188,10 @@ impl<'t, 'a> InCluster<'t, 'a> {
         };
         // A chart's route for this very host would come before one for many hosts.
         let is_for_many = entrance.host.is_none_or(|host| host.text.starts_with('*'));
-        let may_lose = is_for_many
-            && entrance.branch.rule.traffic == Traffic::Http
-            && !matches!(trace.verdict, Verdict::Unknown(_));
-        (entrance, trace.doubting(self.unseen().filter(|_| may_lose)), true)
+        let is_first_doubt = !matches!(trace.verdict, Verdict::Unknown(_));
+        let unseen = self.unseen().filter(|doubt| is_first_doubt || matches!(doubt, Doubt::Unseen(Some(_))));
+        let may_lose = is_for_many && entrance.branch.rule.traffic == Traffic::Http;
+        (entrance, trace.doubting(unseen.filter(|_| may_lose)), true)
     }
 
     /// Contour drops every root that shares its host with another.

@@ -114,11 +114,12 @@ impl<'a> InCluster<'_, 'a> {
             Some(url) => Trace::ending(Verdict::Redirected(url)),
             None => self.shared_out(entrance).hindered_by(filter_of(entrance)),
         };
+        let remark = if matches!(trace.verdict, Verdict::Redirected(_)) { ", a redirect" } else { "" };
         let included = branch.stops[1..].iter().map(|stop| Step::new(stop.object, stop.span, "included"));
         let uncertain = branch.stops.iter().map(|stop| stop.object).find(|route| route.is_uncertain());
         trace
-            .after([step_of(entrance, "")].into_iter().chain(included))
-            .doubting(uncertain.map(|route| Doubt::unevaluated(route)))
+            .after([step_of(entrance, remark)].into_iter().chain(included))
+            .doubting(uncertain.map(Doubt::unevaluated))
     }
 
     fn shared_out(&self, entrance: &Entrance<'_, 'a>) -> Trace {
