@@ -89,7 +89,7 @@ impl Object {
         Self {
             key: ObjectKey { kind, namespace: manifest.namespace().into(), name: manifest.name().into() },
             origin: Origin { start: manifest.root.span, name_span: manifest.name_span(), ..origin },
-            body: match Workload::read(&manifest.root, &mut references) {
+            body: match Workload::read(&manifest.root) {
                 Some(workload) => Body::Workload(Box::new(workload)),
                 None => Body::Manifest(manifest),
             },
@@ -148,12 +148,16 @@ impl Object {
 
     /// `Deployment web`.
     pub fn title(&self) -> String {
-        format!("{} {}", self.key.kind.name, self.name())
+        format!("{} {}", self.kind_name(), self.name())
     }
 
     /// `Deployment/web`.
     pub fn id(&self) -> String {
-        format!("{}/{}", self.key.kind.name, self.name())
+        format!("{}/{}", self.kind_name(), self.name())
+    }
+
+    fn kind_name(&self) -> &str {
+        self.manifest().map_or(self.key.kind.name, Manifest::kind_name)
     }
 
     /// `shop/web`, or `web` if it states no namespace.

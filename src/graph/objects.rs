@@ -8,11 +8,14 @@ use super::index::{
     Index, Mark, ObjectId, PerObject, Placed, PlacedManifest, Search, Steps, may_be_same_namespace,
 };
 use crate::deploy::build::Build;
-use crate::deploy::object::Body;
+use crate::deploy::object::{Body, Object};
 use crate::kube::kinds::{self, Kind, Manifest};
 use crate::kube::workload::Workload;
 use crate::rules::service::ServiceObject;
 use crate::text::limits;
+
+/// The kinds from which a chart or an operator makes objects, and names those after them.
+const MAKERS: [&Kind; 3] = [&kinds::HELM_RELEASE, &kinds::APPLICATION, &kinds::CUSTOM_RESOURCE];
 
 pub struct Objects<'a> {
     pub builds: &'a [Build],
@@ -24,7 +27,10 @@ pub struct Objects<'a> {
     pub(super) steps: Arc<Steps>,
     /// A file was skipped, or a build is incomplete.
     has_unread_parts: bool,
+    /// Those of the objects of [`MAKERS`].
     release_names: HashSet<&'a str>,
+    /// Each that an object is in, deploys into or declares.
+    namespaces: HashSet<&'a str>,
     /// The hosts that Istio's ServiceEntries add, each also by its first label.
     entry_hosts: HashSet<&'a str>,
 }
@@ -54,13 +60,19 @@ impl<'a> Objects<'a> {
         let entries = manifests[&kinds::SERVICE_ENTRY].iter().flat_map(|entry| entry.body.each("spec.hosts"));
         let hosts = entries.filter_map(|host| host.text());
         let entry_hosts = hosts.flat_map(|host| host.split('.').take(1).chain([host])).collect();
+        let declared = manifests[&kinds::NAMESPACE].iter().map(|namespace| namespace.object.name());
+        let used = all.iter().flat_map(|placed| [placed.object.namespace(), home_of(placed.object)]);
+        let namespaces = used.chain(declared).chain(["", "default", "kube-system"]).collect();
         let steps = Arc::new(Steps::new(limits::GRAPH_STEPS));
         Self {
             builds,
             entry_hosts,
-            release_names: manifests[&kinds::HELM_RELEASE]
+            namespaces,
+
+            release_names: MAKERS
                 .iter()
-                .map(|release| release.object.name())
+                .flat_map(|kind| &manifests[kind])
+                .map(|maker| maker.object.name())
                 .collect(),
             services: Index::new(services, &steps),
             workloads: Index::new(workloads, &steps),
@@ -102,34 +114,84 @@ impl<'a> Objects<'a> {
         found
     }
 
+    pub fn knows_namespace(&self, namespace: &str) -> bool {
+        self.namespaces.contains(namespace)
+    }
+
     pub fn is_service_entry(&self, host: &str) -> bool {
         self.entry_hosts.contains(host)
     }
 
-    /// A chart names its objects after its release.
+    /// A chart names its objects after its release, and an operator after its resource.
     pub fn may_come_from_chart(&self, search: Search, name: &str) -> bool {
+        !self.makers_of(search, name).is_empty()
+    }
+
+    /// The releases and custom resources whose name is a part of `name`.
+    pub fn makers_of(&self, search: Search, name: &str) -> Vec<PlacedManifest<'a>> {
         const LONGEST_RELEASE: usize = 53;
         let starts = [0].into_iter().chain(name.match_indices('-').map(|(at, _)| at + 1));
-        let mut parts = starts.flat_map(|start| {
+        let parts = starts.flat_map(|start| {
             (1..=LONGEST_RELEASE).filter_map(move |length| name.get(start..start + length))
         });
-        let releases = self.of_kind(&kinds::HELM_RELEASE);
-        parts.any(|part| {
-            self.release_names.contains(part) && releases.find(search, &[Mark::Name(part)]).next().is_some()
-        })
+        let known = parts.filter(|part| self.release_names.contains(part));
+        known
+            .flat_map(|part| {
+                MAKERS.into_iter().flat_map(move |kind| self.of_kind(kind).find(search, &[Mark::Name(part)]))
+            })
+            .filter(makes_services)
+            .collect()
+    }
+
+    /// Whether a custom resource in `namespace` may have its operator make Services there.
+    pub fn has_operated(&self, from: &Build, namespace: &str) -> bool {
+        let search = Search::cluster(from, namespace);
+        self.of_kind(&kinds::CUSTOM_RESOURCE).find(search, &[]).any(|one| makes_services(&one))
+            || [&kinds::PROMETHEUS, &kinds::GATEWAY]
+                .iter()
+                .any(|kind| self.of_kind(kind).find(search, &[]).next().is_some())
     }
 
     /// Whether something that `render` does not see into may put objects into `namespace`.
     pub fn has_unseen(&self, from: &Build, namespace: &str) -> bool {
-        let may_write = |release: PlacedManifest| {
-            let target =
-                release.root.text_at(&["spec", "targetNamespace"]).unwrap_or(release.object.namespace());
-            may_be_same_namespace(target, namespace)
-        };
+        let may_write = |release: PlacedManifest| may_be_same_namespace(home_of(release.object), namespace);
         self.has_unread_parts
             || [&kinds::APPLICATION, &kinds::APPLICATION_SET]
                 .iter()
                 .any(|kind| !self.of_kind(kind).all().is_empty())
             || self.of_kind(&kinds::HELM_RELEASE).find(Search::inputs(from, ""), &[]).any(may_write)
     }
+}
+
+/// False for the custom resources that are often named after an application, and are known to make no Service.
+fn makes_services(maker: &PlacedManifest) -> bool {
+    const ENDINGS: [&str; 12] = [
+        "Secret",
+        "Store",
+        "Rule",
+        "Policy",
+        "Repository",
+        "Kustomization",
+        "Dashboard",
+        "Issuer",
+        "Middleware",
+        "Config",
+        "ScaledObject",
+        "ReplicationSource",
+    ];
+    match maker.kind_name() {
+        // One that deploys a folder brings nothing that its build does not show.
+        "Application" => [maker.each("spec.source.chart"), maker.each("spec.sources.chart")]
+            .iter()
+            .any(|charts| !charts.is_empty()),
+        kind => !ENDINGS.iter().any(|ending| kind.ends_with(ending)),
+    }
+}
+
+/// The namespace that an object deploys into, or else its own.
+pub fn home_of(object: &Object) -> &str {
+    let spec = object.manifest().and_then(|manifest| manifest.root.get("spec"));
+    let target = spec
+        .and_then(|spec| spec.text_at(&["targetNamespace"]).or(spec.text_at(&["destination", "namespace"])));
+    target.unwrap_or(object.namespace())
 }

@@ -13,6 +13,7 @@ use super::links::{Link, LinkId};
 use super::objects::Objects;
 use super::pods;
 use super::routes::ResolvedRoute;
+use super::settings::Settings;
 use crate::deploy::build::Build;
 use crate::kube::kinds::Usage;
 use crate::parallel;
@@ -27,6 +28,7 @@ pub struct Graph<'a> {
     pub routes: Vec<ResolvedRoute<'a>>,
     /// For a Gateway or an IngressClass.
     pub fronts: PerObject<Front<'a>>,
+    pub(super) settings: Settings,
     links_of: PerObject<Range<usize>>,
     links_to: PerObject<Vec<LinkId>>,
     selected: PerObject<Vec<PlacedWorkload<'a>>>,
@@ -51,6 +53,7 @@ impl<'a> Graph<'a> {
             routes: Vec::new(),
             fronts: gateway_reach::fronts(&objects),
             links_of,
+            settings: Settings::resolve(&objects),
             links_to: objects.table(),
             selected: objects.table(),
             selectors: objects.table(),

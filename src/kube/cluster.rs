@@ -46,6 +46,11 @@ impl Version {
         self.0 >= 33
     }
 
+    /// Whether a named target port may be that of an init container which keeps running.
+    pub fn finds_port_names_of_sidecars(self) -> bool {
+        self.0 >= 32
+    }
+
     pub fn warns_about_headless_fields(self) -> bool {
         self.0 >= 34
     }

@@ -2,7 +2,7 @@
 //!
 //! [`WorkloadManifest`] knows where each part is written. [`Workload`] is what the rules keep once the tree is gone.
 
-use super::kinds::{self, Form, Kind, Reference};
+use super::kinds::{self, Form, Kind};
 use super::listening::{Listening, listed};
 use super::{IntOrString, Protocol, StringMap};
 use crate::text::Span;
@@ -29,6 +29,8 @@ pub struct ContainerPort {
     pub number: Option<i32>,
     pub protocol: Protocol,
     pub span: Span,
+    /// Its container is an init container that keeps running.
+    pub is_of_sidecar: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -44,6 +46,8 @@ pub struct Workload {
     pub program: String,
     pub pod_labels: StringMap,
     pub pod_labels_span: Span,
+    /// The labels that a Rollout gives to some of its pods for a time.
+    pub passing_labels: Vec<StringMap>,
     pub ports: Vec<ContainerPort>,
     pub listening: Listening,
     /// `None` where a placeholder stands for it.
@@ -60,8 +64,7 @@ pub fn string_map(node: Option<&Node>) -> StringMap {
 }
 
 impl Workload {
-    /// Adds the Services that its containers may dial to `references`.
-    pub fn read(root: &Node, references: &mut Vec<Reference>) -> Option<Self> {
+    pub fn read(root: &Node) -> Option<Self> {
         let manifest = WorkloadManifest::of(root)?;
         let labels = manifest.pod_labels();
         let name = root.at(&["metadata", "name"]);
@@ -79,7 +82,10 @@ impl Workload {
             pod_labels
                 .insert("deploymentconfig".into(), name.and_then(Node::text).unwrap_or_default().into());
         }
-        references.extend(manifest.containers().chain(manifest.init_containers()).flat_map(kinds::clients));
+        let sidecars = manifest.init_containers().filter(|init| is_sidecar(init));
+        let of_sidecars = sidecars
+            .flat_map(container_ports)
+            .map(|port| ContainerPort { is_of_sidecar: true, ..port.into() });
         Some(Self {
             kind,
             name: name.and_then(Node::text).unwrap_or_default().into(),
@@ -90,7 +96,8 @@ impl Workload {
             program: manifest.containers().next().map(program).unwrap_or_default(),
             pod_labels,
             pod_labels_span: labels.map_or(name_span, |entry| entry.key_span),
-            ports: running().flat_map(container_ports).map(ContainerPort::from).collect(),
+            ports: manifest.ports().map(ContainerPort::from).chain(of_sidecars).collect(),
+            passing_labels: passing_labels(root),
             listening: Listening::read(manifest.pod, &Vec::from_iter(running())),
             replicas,
         })
@@ -104,10 +111,15 @@ impl Workload {
         let path = [pod, &["spec"]].concat();
         let ends_in_pod = (0..path.len())
             .all(|depth| root.at(&path[..depth]).is_some_and(|node| ends_with(node, path[depth])));
-        let mut workload = Self::read(root, &mut Vec::new())
+        let mut workload = Self::read(root)
             .filter(|workload| ends_in_pod && !workload.name.is_empty() && !workload.pod_labels.is_empty())?;
-        let unknown =
-            ContainerPort { name: Text::default(), number: None, protocol: Protocol::Tcp, span: root.span };
+        let unknown = ContainerPort {
+            name: Text::default(),
+            number: None,
+            protocol: Protocol::Tcp,
+            span: root.span,
+            is_of_sidecar: false,
+        };
         workload.ports.push(unknown);
         Some(Self { replicas: None, ..workload })
     }
@@ -158,6 +170,7 @@ impl From<WrittenPort<'_>> for ContainerPort {
             number: port.number.parse().ok(),
             protocol: Protocol::in_any_case(port.protocol).unwrap_or(Protocol::Unknown),
             span: port.span,
+            is_of_sidecar: false,
         }
     }
 }
@@ -211,6 +224,21 @@ impl<'n> WorkloadManifest<'n> {
     fn init_containers(self) -> impl Iterator<Item = &'n Node> {
         self.pod.into_iter().flat_map(|pod| listed(pod, &["spec", "initContainers"]))
     }
+}
+
+fn passing_labels(root: &Node) -> Vec<StringMap> {
+    let paths = [
+        "spec.strategy.canary.steps.experiment.templates.metadata.labels",
+        "spec.strategy.canary.canaryMetadata.labels",
+        "spec.strategy.canary.stableMetadata.labels",
+        "spec.strategy.blueGreen.activeMetadata.labels",
+        "spec.strategy.blueGreen.previewMetadata.labels",
+    ];
+    paths
+        .into_iter()
+        .flat_map(|path| kinds::each(root, path))
+        .map(|labels| string_map(Some(labels)))
+        .collect()
 }
 
 /// Whether an init container keeps running beside the others.

@@ -107,7 +107,9 @@ fn sharing_obstacle(one: &Service, other: &Service) -> Option<&'static str> {
     let are_apart =
         one.namespace() != other.namespace() && !one.namespace().is_empty() && !other.namespace().is_empty();
     let have_same_pods = !one.selector().is_empty() && one.selector() == other.selector();
-    let permits_other_pods = |service: &Service| service.annotation(DIFFERENT_PODS) == Some("true");
+    let permits_other_pods = |service: &Service| {
+        !service.selector().is_empty() && super::annotations::is_true(service.annotation(DIFFERENT_PODS))
+    };
     if are_apart && !(admits(one, other) && admits(other, one)) {
         Some(
             "on each, list the other's namespace in the annotation `lbipam.cilium.io/sharing-cross-namespace`",

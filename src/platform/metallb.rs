@@ -32,7 +32,7 @@ pub static METALLB: Platform = Platform {
 };
 
 fn addresses(service: &Service) -> Vec<Address> {
-    match ADDRESSES.into_iter().find(|key| service.annotation(key).is_some()) {
+    match ADDRESSES.into_iter().find(|key| service.annotation(key).is_some_and(|list| !list.is_empty())) {
         Some(key) => Address::in_annotations(service, &[key]),
         None => Address::in_field(service),
     }
@@ -116,7 +116,8 @@ fn inspect(it: &mut Inspection) {
     inspect_families(it);
     it.ranges_annotation_not_read("kube-proxy, which filters for MetalLB,");
     if !text(&it.service.spec().load_balancer_ip).is_empty() {
-        for key in ADDRESSES {
+        let service = it.service;
+        for key in ADDRESSES.into_iter().filter(|key| service.annotation(key) != Some("")) {
             it.conflict(key, "beside `spec.loadBalancerIP` is an error in MetalLB", "remove the field");
         }
     }

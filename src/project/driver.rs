@@ -47,7 +47,13 @@ impl Run<'_> {
             rules.sort_by_key(|rule| rule.code);
             rules.dedup();
             project.diagnostics.extend(refusals::in_kustomizations(&project.builds));
-            project.diagnostics.extend(findings.into_iter().chain(driver.unlisted_files()));
+            // A value that the API server refuses needs no word on where it leads.
+            let refused = project.diagnostics.iter().filter(|one| one.is_error());
+            let refused: HashSet<_> =
+                refused.map(|one| (one.span, one.context().builds.first().cloned())).collect();
+            let is_new =
+                |one: &Diagnostic| !refused.contains(&(one.span, one.context().builds.first().cloned()));
+            project.diagnostics.extend(findings.into_iter().filter(is_new).chain(driver.unlisted_files()));
         })
     }
 

@@ -68,7 +68,7 @@ impl Run<'_> {
         }
         if let Some(path) = &options.against {
             match self.load(path)? {
-                Ok(source) => settings.live = live_claims(&source, &mut diagnostics)?,
+                Ok(source) => settings.live = live_claims(&source, &self.sources, &mut diagnostics)?,
                 Err(unreadable) => diagnostics.push(unreadable),
             }
         }
@@ -76,13 +76,17 @@ impl Run<'_> {
     }
 }
 
-fn live_claims(dump: &Source, diagnostics: &mut Vec<Diagnostic>) -> Result<Vec<Claim>, Error> {
+fn live_claims(
+    dump: &Source,
+    sources: &crate::text::Sources,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<Vec<Claim>, Error> {
     let contents = manifest::read(dump, Reading { is_final: true, may_be_spec: false });
     // What the cluster has is a fact, whatever the rules think of it. Only text that is unreadable counts.
     diagnostics.extend(contents.diagnostics.into_iter().filter(Diagnostic::is_error));
     let judged = manifest::judge(
         &contents.objects,
-        Judging { cluster: &ClusterSettings::default(), platform: None, is_final: true },
+        Judging { sources, cluster: &ClusterSettings::default(), platform: None, is_final: true },
     );
     let claims = Vec::from_iter(judged.objects.iter().filter_map(|object| object.service()).map(Claim::of));
     // A failed `kubectl get` leaves an empty file, and a check against that would pass anything.

@@ -2,6 +2,7 @@
 
 use super::metadata::{INVALID_ANNOTATION, INVALID_LABEL};
 use super::service::ServiceObject;
+use super::source_ranges::SCRAPED_PORT_PUBLIC;
 use crate::ir::{
     Companions, Component, Gateway, GatewayKind, IngressTls, Issuer, Pairs, RouteObject, Scheme, Spanned,
 };
@@ -9,15 +10,7 @@ use crate::kube::{ANNOTATION_BYTES, Service, ServiceView, address, names};
 use crate::platform::reach::Reach;
 use crate::spec::lower::INTENT_CONTRADICTED;
 use crate::text::yaml::LIMIT_EXCEEDED;
-use crate::text::{Diagnostic, Span, declare_rules, quoted};
-
-declare_rules! {
-    /// The port that Prometheus scrapes is on a public load balancer.
-    ///
-    /// A load balancer serves every port of its Service, so anyone can read the metrics. Prometheus needs no
-    /// load balancer: move the port and `scrape` to a second component with the same `selector`, or add `allow`.
-    SCRAPED_PORT_PUBLIC = Exposed("scraped-port-public");
-}
+use crate::text::{Diagnostic, Span, quoted};
 
 const ALB_SCHEME: &str = "alb.ingress.kubernetes.io/scheme";
 

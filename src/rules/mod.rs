@@ -36,7 +36,6 @@ pub static RULES: crate::text::RuleLists = &[
     annotations::RULES,
     collisions::RULES,
     collisions::companions::RULES,
-    companions::RULES,
     node_ports::RULES,
     port_names::RULES,
     ports::RULES,
@@ -91,7 +90,12 @@ pub fn check(service: &Service, cluster: &ClusterSettings, platforms: Platforms)
 /// Like [`check`] with no limit, for a caller that keeps count of the work. It also goes by the scheme that the
 /// object's component states.
 pub fn check_object(object: &ServiceObject, size: &Size, cluster: &ClusterSettings) -> Vec<FieldProblem> {
-    check_all(&object.service, size, cluster, object.platforms, object.stated_scheme())
+    let mut problems = check_all(&object.service, size, cluster, object.platforms, object.stated_scheme());
+    // `scrape` says better than a name which port has the metrics.
+    if object.component().is_some_and(|component| component.scraped_port.is_some()) {
+        problems.retain(|found| *found.problem.rule != source_ranges::SCRAPED_PORT_PUBLIC);
+    }
+    problems
 }
 
 fn check_all(

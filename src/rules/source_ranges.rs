@@ -4,9 +4,11 @@ use super::Review;
 use super::addresses::check_spelling;
 use super::traffic::only_for;
 use crate::kube::address::Family;
-use crate::kube::{Field, SOURCE_RANGES_ANNOTATION, Service, ServiceView, address, comma_list, list};
+use crate::kube::{
+    Field, SOURCE_RANGES_ANNOTATION, Service, ServicePort, ServiceView, address, comma_list, list,
+};
 use crate::platform::filter::ranges_field;
-use crate::platform::reach::Exposed;
+use crate::platform::reach::{Exposed, Reach};
 use crate::platform::usual_ports;
 use crate::text::{declare_rules, quoted};
 
@@ -33,6 +35,14 @@ declare_rules! {
     /// list who may connect in `allow` or `loadBalancerSourceRanges`. A load balancer that is not stated to be
     /// private counts as public, as it is on most clouds.
     pub PUBLIC_DATASTORE = Exposed("public-datastore");
+
+    /// A port for metrics is on a public load balancer.
+    ///
+    /// A load balancer serves every port of its Service, so anyone can read the metrics. Prometheus needs no load
+    /// balancer: move the port to a second Service with the same selector, or list who may connect. The port is the
+    /// one in a spec's `scrape`, or else one named `metrics` or `pprof`. It is only `advice` where nothing shows that
+    /// the load balancer is public.
+    pub(super) SCRAPED_PORT_PUBLIC = Exposed("scraped-port-public");
 }
 
 /// Where the range at `index` of those in force is written.
@@ -118,6 +128,31 @@ pub fn check_exposure(review: &mut Review, exposed: &Exposed) {
     review.problems.extend(exposed.open_family_problem(service));
     if exposed.counts_as_public && exposed.admits_everyone() {
         check_datastores(review);
+        check_metrics(review, exposed.reach == Reach::Public);
+    }
+}
+
+/// A load balancer that has only such ports is there for them.
+fn check_metrics(review: &mut Review, is_shown_public: bool) {
+    let is_for_metrics = |port: &ServicePort| {
+        let mut words = port.name.iter().flat_map(|name| name.split('-'));
+        words.any(|word| matches!(word, "metrics" | "prometheus" | "prom" | "pprof"))
+    };
+    let ports = review.service.ports();
+    if ports.iter().all(is_for_metrics) {
+        return;
+    }
+    for (index, port) in ports.iter().enumerate().filter(|(_, port)| is_for_metrics(port)) {
+        let message = format!(
+            "the load balancer opens the port {} to everyone",
+            quoted(port.name.as_deref().unwrap_or_default())
+        );
+        let problem =
+            SCRAPED_PORT_PUBLIC.says(message, "move it to a second Service that has only a cluster IP");
+        review.report(
+            Field::port(index).child("name"),
+            if is_shown_public { problem } else { problem.into_advice() },
+        );
     }
 }
 

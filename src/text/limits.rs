@@ -8,6 +8,9 @@ const MIB: usize = 1 << 20;
 pub const FILE_BYTES: usize = 64 * MIB;
 /// Bytes in one message from an editor: a file at its limit, with room for JSON's escapes.
 pub const MESSAGE_BYTES: usize = 2 * FILE_BYTES;
+/// Bytes in a text that is searched in full for addresses. A larger one is a dashboard or a program, and only its
+/// lines with `.svc` are.
+pub const SETTINGS_BYTES: usize = 64 << 10;
 /// Keys, values and collections in one file.
 pub const FILE_NODES: usize = 8_000_000;
 /// Collections inside one another, in YAML and in a template's result.

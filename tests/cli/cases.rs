@@ -92,6 +92,7 @@ cases! {
     empty_stdin
     gateways
     generated
+    hops
     kubectl_syntax
     kustomize_output
     kustomize_reading

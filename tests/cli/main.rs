@@ -16,6 +16,7 @@ mod fix;
 mod gitops;
 mod graph;
 mod hook;
+mod hops;
 mod imports;
 mod language;
 mod layers;

@@ -14,7 +14,7 @@ const SERVICES: &str = "
 ---
 {apiVersion: v1, kind: Service, metadata: {name: peers, namespace: shop}, spec: {clusterIP: None, ports: [{port: 443}]}}
 ---
-{apiVersion: v1, kind: Service, metadata: {name: db, namespace: shop}, spec: {ports: [{name: sql, port: 5432}]}}
+{apiVersion: v1, kind: Service, metadata: {name: db, namespace: shop}, spec: {ports: [{name: sql, port: 5432, appProtocol: https}]}}
 ---
 {apiVersion: v1, kind: Service, metadata: {name: orders, namespace: shop}, spec: {ports: [{port: 8080}]}}
 ---
@@ -215,7 +215,8 @@ fn openshift_routes() {
             ("to: {name: web}, port: {targetPort: 3000}", FINE),
             ("to: {name: web}, port: {targetPort: 80}", PORT),
             ("to: {name: web}, port: {targetPort: main}", PORT),
-            ("to: {name: named}, port: {targetPort: 1234}", FINE),
+            ("to: {name: named}, port: {targetPort: 1234}", PORT),
+            ("to: {name: named}, port: {targetPort: 3000}", FINE),
             ("to: {name: web}, alternateBackends: [{name: db}], port: {targetPort: http}", PORT),
             ("to: {name: web}, tls: {termination: passthrough}", "passthrough-to-http"),
         ],
@@ -250,7 +251,7 @@ fn istio_virtual_services() {
         "VirtualService",
         "spec: {hosts: [ordres], http: [{route: [{destination: {@}}]}]}",
         &[
-            ("host: web, subset: v9", FINE),
+            ("host: web", FINE),
             ("host: web, port: {number: 3000}", PORT),
             ("host: web.shop.svc.cluster.local, port: {number: 3000}", PORT),
             ("host: web.shop, port: {number: 3000}", "service-missing"),

@@ -11,7 +11,9 @@ use crate::support::random_objects::{self, Mutator};
 use crate::support::{Scratch, case_count, items, seeded, shared};
 
 /// What the server says of things that another release or channel of a CRD takes, as the field and the complaint.
-const TAKEN_ELSEWHERE: [(&str, &str); 12] = [
+const TAKEN_ELSEWHERE: [(&str, &str); 14] = [
+    ("spec.rules", "should have at least 1 items"),
+    ("spec.listeners", "tls mode must be set for protocol TLS"),
     ("spec.parentRefs", "port must be specified"),
     ("spec.rules", "Rule name must be unique"),
     (".value", "should match '^[!-~]+"),
@@ -134,6 +136,9 @@ impl Kind {
                 said.contains(complaint)
                     && match *place {
                         "spec" => field == "spec" && object["kind"] == "ReferenceGrant",
+                        "spec.rules" if complaint.contains("at least") => {
+                            field == *place && object["kind"] == "HTTPRoute"
+                        }
                         "spec.hostnames" => field == *place && object["kind"] == "TLSRoute",
                         _ => field.contains(place),
                     }

@@ -170,11 +170,22 @@ fn summary(run: &Run, project: &Project, diagnostics: &[Diagnostic]) -> String {
     let mut skipped: Vec<(usize, &str)> =
         reasons.into_iter().map(|(reason, number)| (number, reason.noun())).collect();
     skipped.push((inventory.other_files, "other file"));
+    // With no Service, what was checked is the other objects.
+    let files = match inventory.checked_files {
+        0 => {
+            let objects =
+                project.builds.iter().flat_map(|build| &build.objects).map(|object| object.origin.start);
+            let places = objects
+                .chain(diagnostics.iter().filter(|one| one.context().field.is_some()).map(|one| one.span));
+            BTreeSet::from_iter(places.map(|span| run.sources.of(span).name.clone())).len()
+        }
+        files => files,
+    };
     let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
     format!(
         "Checked {} in {}{}: {}, {}.{}{}",
         count(project.builds.iter().map(Build::service_count).sum(), "Service"),
-        count(inventory.checked_files, "file"),
+        count(files, "file"),
         listed(" (", &read, ")"),
         count(errors, "error"),
         count(diagnostics.len() - errors, "warning"),

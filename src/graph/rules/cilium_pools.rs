@@ -135,7 +135,7 @@ impl Pools<'_, '_> {
         let nearest = &self.all[&close.first()?.id];
         let labels = cilium::labels_for_pools(own);
         let has_open_labels = labels.values().any(|value| is_placeholder(value));
-        let serves = |pool: &Pool| has_open_labels || pool.may_select(own, &labels);
+        let serves = |pool: &Pool| !pool.is_disabled && (has_open_labels || pool.may_select(own, &labels));
 
         let requested = (CILIUM.addresses)(own);
         if !requested.is_empty() {
@@ -143,12 +143,24 @@ impl Pools<'_, '_> {
                 .iter()
                 .find_map(|address| self.check_address(service, address, nearest, serves));
         }
-        if is_ciliums && !self.all.values().any(serves) {
-            let problem = ADDRESS_OUTSIDE_POOL.says(
-                "no CiliumLoadBalancerIPPool selects this Service",
-                "give it the labels that a pool's `serviceSelector` asks for",
+        if !self.all.values().any(serves) {
+            let (key, message, help) = if self.all.values().all(|pool| pool.is_disabled) {
+                ("disabled", "every CiliumLoadBalancerIPPool is disabled", "enable one")
+            } else {
+                (
+                    "serviceSelector",
+                    "no CiliumLoadBalancerIPPool selects this Service",
+                    "give it the labels that a pool's `serviceSelector` asks for",
+                )
+            };
+            // Where nothing shows the controller, a cloud's may serve it.
+            let problem = ADDRESS_OUTSIDE_POOL.says(message, help);
+            return nearest.report(
+                key,
+                service,
+                Field::spec("type"),
+                if is_ciliums { problem } else { problem.into_advice() },
             );
-            return nearest.report("serviceSelector", service, Field::spec("type"), problem);
         }
         close.iter().find_map(|pool| check_private(service, &self.all[&pool.id], &labels))
     }
@@ -171,6 +183,12 @@ impl Pools<'_, '_> {
         };
         if holders.iter().any(|pool| serves(pool)) {
             return None;
+        }
+        if holder.is_disabled {
+            let message = format!("{ip} is in {}, which is disabled", holder.object.title());
+            let problem =
+                ADDRESS_OUTSIDE_POOL.says(message, "enable the pool, or ask for an address in another");
+            return holder.report("disabled", service, field, problem);
         }
         let problem = ADDRESS_OUTSIDE_POOL.says(
             format!("{ip} is in {}, which does not select this Service", holder.object.title()),

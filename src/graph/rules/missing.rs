@@ -3,10 +3,12 @@
 use foldhash::HashMap;
 
 use super::findings::{could_be_meant, on_object};
-use crate::deploy::build::BuildId;
+use super::selectors::NAME_KEYS;
+use crate::deploy::build::{Build, BuildId, BuildKind};
 use crate::deploy::object::FormerName;
-use crate::graph::index::{Mark, PlacedService, Search, may_be_same_namespace};
+use crate::graph::index::{Mark, PlacedManifest, PlacedService, Search, may_be_same_namespace};
 use crate::graph::links::Link;
+use crate::graph::objects::home_of;
 use crate::graph::resolved::Graph;
 use crate::kube::kinds::{self, Target, Usage, Written};
 use crate::kube::{Field, ServiceView};
@@ -19,7 +21,7 @@ declare_rules! {
     /// Correct the name or the namespace in the reference, or add the Service. It may come from a chart or an
     /// operator, so this is reported only with a sign of a mistake: a Service has nearly that name, has it in
     /// another namespace, was renamed by a kustomization, or lies in a file that the kustomization does not
-    /// list.
+    /// list. Or the address cannot resolve, its namespace does not exist, or nothing in the cluster could make it.
     pub SERVICE_MISSING = Broken("service-missing");
 
     /// A StatefulSet's `serviceName` is not the name of its Service.
@@ -67,22 +69,36 @@ impl<'a> Inquiry<'_, 'a> {
         let (link, name, objects) = (self.link, self.name, &self.graph.objects);
         let referrer = link.referrer.object;
         if is_placeholder(&name.text)
-            || (referrer.is(&kinds::VIRTUAL_SERVICE) && objects.is_service_entry(&name.text))
+            || (referrer.key.kind.groups == kinds::VIRTUAL_SERVICE.groups
+                && objects.is_service_entry(&name.text))
         {
             return None;
+        }
+        if name.text.ends_with(".cluster.local") && matches!(link.reference.usage, Usage::Client { .. }) {
+            let message = format!(
+                "{} has the address {}, which is not the name of any Service",
+                referrer.title(),
+                quoted(&name.text)
+            );
+            let problem = SERVICE_MISSING.says(message, "write `NAME.NAMESPACE.svc.cluster.local`");
+            return Some(link.referrer.finding(name.span, problem));
         }
         // A sister overlay may well have a Service of this name, and that does not help this one.
         let mut evidence = self.renamed().or_else(|| self.unlisted(unlisted?));
         if evidence.is_none()
             && !link.is_distant
+            && self.has_known_namespace()
             && !objects.may_come_from_chart(Search::cluster(link.referrer.build, ""), &name.text)
         {
             evidence = self
                 .in_other_namespace()
                 .or_else(|| self.near_miss())
                 .or_else(|| self.near_miss_of_former_name())
-                .or_else(|| self.of_same_workload());
+                .or_else(|| self.of_same_workload())
+                .or_else(|| self.of_same_application())
+                .or_else(|| self.nothing_could_make_it());
         }
+        let evidence = evidence.or_else(|| self.in_absent_namespace());
         let Evidence { reason, help, span, label } = evidence?;
         let rule = if link.reference.usage == Usage::PodNames {
             &GOVERNING_SERVICE_MISSING
@@ -93,6 +109,15 @@ impl<'a> Inquiry<'_, 'a> {
         let problem =
             rule.says(format!("{} refers to the Service {}, {reason}", referrer.title(), quoted(&id)), help);
         Some(on_object(link.referrer, name.span, problem, id).beside(span, label))
+    }
+
+    /// A short name in Helm values may be that of a subchart's Service, and one in a ConfigMap that no pod reads
+    /// may be dialled from anywhere.
+    fn has_known_namespace(&self) -> bool {
+        let referrer = self.link.referrer;
+        self.link.reference.usage != Usage::Client { is_qualified: false }
+            || referrer.object.workload().is_some()
+            || self.graph.is_read_by_pods(referrer)
     }
 
     /// The Services of the build that were once called `name`, each with the step that ended that.
@@ -227,6 +252,91 @@ impl<'a> Inquiry<'_, 'a> {
             "but that is the name of a workload"
         };
         Some(Evidence::other_name(reason, *service))
+    }
+
+    /// Whether it is a route's, and no chart or operator may add a Service where it looks.
+    fn sees_all_backends(&self) -> bool {
+        let (objects, from, namespace) =
+            (&self.graph.objects, self.link.referrer.build, self.link.namespace());
+        matches!(self.link.reference.usage, Usage::Route(_))
+            && !objects.has_unseen(from, namespace)
+            && !objects.has_operated(from, namespace)
+    }
+
+    /// The name is that of an application, whose Service has a prefix or an ending.
+    fn of_same_application(&self) -> Option<Evidence> {
+        let (name, search) =
+            (&self.name.text, Search::cluster(self.link.referrer.build, self.link.namespace()));
+        let mut services = NAME_KEYS
+            .into_iter()
+            .flat_map(|key| self.graph.objects.services.find(search, &[Mark::Selects(key, name)]));
+        let service = services.find(|service| {
+            service.object.name().contains(name.as_str())
+                && self.link.surely_reaches(service.object.namespace())
+                && could_be_meant(self.link, service)
+        });
+        Some(Evidence::other_name(
+            "which is not among the inputs",
+            service.filter(|_| self.sees_all_backends())?,
+        ))
+    }
+
+    /// The cluster is stated, and has other Services in that namespace, so the namespace is among what it shows.
+    fn nothing_could_make_it(&self) -> Option<Evidence> {
+        let (from, namespace) = (self.link.referrer.build, self.link.namespace());
+        from.membership.sure_group.filter(|_| from.kind != BuildKind::Spec && !namespace.is_empty())?;
+        let mut services = self.graph.objects.services.find(Search::cluster(from, namespace), &[]);
+        let other = services
+            .find(|service| service.object.namespace() == namespace)
+            .filter(|_| self.sees_all_backends())?;
+        Some(Evidence {
+            reason: "which nothing in its cluster makes".into(),
+            help: "correct the name, or add the Service".into(),
+            span: other.name_span(),
+            label: "a Service of that namespace",
+        })
+    }
+
+    /// The inputs declare their namespaces and none knows this one, while the Service, or what makes it, is near.
+    fn in_absent_namespace(&self) -> Option<Evidence> {
+        let (link, objects) = (self.link, &self.graph.objects);
+        if !matches!(link.reference.usage, Usage::Client { .. } | Usage::Alias)
+            || !link.services.is_empty() || objects.of_kind(&kinds::NAMESPACE).all().is_empty()
+            || objects.knows_namespace(link.namespace())
+            // A domain has no port, as a rule.
+            || (link.may_be_domain() && (link.namespace().len() <= 4 || link.reference.port.as_ref().is_none_or(|port| port.is_implied)))
+        {
+            return None;
+        }
+        let (name, search) = (self.name.text.as_str(), Search::inputs(link.referrer.build, ""));
+        let services =
+            objects.services.find(search, &[Mark::Name(name)]).filter(|one| could_be_meant(link, one));
+        let is_stem = |maker: &PlacedManifest| {
+            name.strip_prefix(maker.object.name())
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+        };
+        let makers = objects.makers_of(search, name).into_iter().filter(is_stem);
+        let (from, own) = (link.referrer.build, home_of(link.referrer.object));
+        // Other projects in the inputs may use the same names.
+        let is_near = |build: &Build, namespace: &str| {
+            !namespace.is_empty()
+                && (namespace == own || (from.membership.sure_group.is_some() && build.shares_cluster(from)))
+        };
+        let (object, _) = services
+            .map(|one| (one.object, one.build))
+            .chain(makers.map(|one| (one.object, one.build)))
+            .find(|&(object, build)| is_near(build, home_of(object)))?;
+        let namespace = home_of(object);
+        Some(Evidence {
+            reason: format!(
+                "but nothing is in that namespace, and {} is in {}",
+                object.title(),
+                quoted(namespace)
+            ),
+            help: format!("did you mean {}?", quoted(&format!("{name}.{namespace}"))),
+            span: object.origin.name_span,
+            label: "in another namespace",
+        })
     }
 }
 

@@ -1,17 +1,23 @@
 //! The rules that hold objects against each other. Where the other end is simply not among the inputs, they say nothing.
 
+mod certificates;
 mod cilium_pools;
 mod findings;
 mod gateways;
+mod listeners;
 mod missing;
 mod monitors;
 mod passthrough;
+mod pod_monitors;
 mod policies;
 mod pools;
 mod ports;
 mod rollouts;
 mod routes;
 mod selectors;
+mod slices;
+mod speech;
+mod subsets;
 mod targets;
 
 use super::attachment;
@@ -36,6 +42,11 @@ pub static RULES: RuleLists = &[
     routes::RULES,
     selectors::RULES,
     targets::RULES,
+    certificates::RULES,
+    listeners::RULES,
+    slices::RULES,
+    speech::RULES,
+    subsets::RULES,
 ];
 
 pub fn check(graph: &Graph) -> Vec<Diagnostic> {
@@ -52,6 +63,12 @@ pub fn check(graph: &Graph) -> Vec<Diagnostic> {
         policies::check,
         pools::check,
         cilium_pools::check,
+        certificates::check,
+        listeners::check,
+        pod_monitors::check,
+        slices::check,
+        speech::check,
+        subsets::check,
     ];
     let findings = checks.iter().flat_map(|check| check(graph)).collect();
     // Past the limit, look-ups were cut short, and what they missed is not missing.

@@ -21,8 +21,8 @@ declare_rules! {
     /// MetalLB or Cilium has no pool that can give the Service what it asks for.
     ///
     /// The Service stays pending. Either its address lies in no pool or not in the pool that it names, or the
-    /// pool's name is misspelt, or the pool's `serviceAllocation` or `serviceSelector` leaves this Service out.
-    /// Ask for an address or a pool that exists, or change the pool.
+    /// pool's name is misspelt, or the pool is disabled, assigns only on request, or has a `serviceAllocation` or
+    /// `serviceSelector` that leaves this Service out. Ask for an address or a pool that exists, or change the pool.
     pub(super) ADDRESS_OUTSIDE_POOL = Broken("address-outside-pool");
 }
 
@@ -74,7 +74,13 @@ fn range(written: &str) -> Option<Range> {
 
 fn annotation<'s>(service: &'s Service, name: &str) -> Option<(&'s str, Field)> {
     let keys = PREFIXES.map(|prefix| format!("{prefix}{name}"));
-    keys.iter().find_map(|key| Some((service.annotation(key)?, Field::annotation(key))))
+    keys.iter().find_map(|key| {
+        Some((service.annotation(key).filter(|value| !value.is_empty())?, Field::annotation(key)))
+    })
+}
+
+fn is_set(pool: &Manifest, key: &str) -> Option<bool> {
+    pool.root.at(&["spec", key])?.to_json().as_bool()
 }
 
 impl Pools<'_, '_> {
@@ -91,9 +97,11 @@ impl Pools<'_, '_> {
     }
 
     fn may_hold(&self, pool: &PlacedManifest, address: IpAddr) -> bool {
-        let ranges = self.ranges[&pool.id].as_ref();
-        ranges.is_none_or(|ranges| {
-            !self.steps.take(ranges.len()) || ranges.iter().any(|range| range.contains(&address))
+        let is_avoided = matches!(address, IpAddr::V4(v4) if matches!(v4.octets()[3], 0 | 255))
+            && is_set(pool, "avoidBuggyIPs") == Some(true);
+        self.ranges[&pool.id].as_ref().is_none_or(|ranges| {
+            !self.steps.take(ranges.len())
+                || (!is_avoided && ranges.iter().any(|range| range.contains(&address)))
         })
     }
 
@@ -145,14 +153,29 @@ impl Pools<'_, '_> {
                 } else {
                     "in no IPAddressPool".into()
                 };
-                let help = "ask for an address in the pool, or add this one to it";
+                let help = if is_set(&shown, "avoidBuggyIPs") == Some(true) {
+                    "ask for an address in the pool; `avoidBuggyIPs` leaves out those that end in .0 or .255"
+                } else {
+                    "ask for an address in the pool, or add this one to it"
+                };
                 return report(field, format!("{address} is {pools}"), help, shown.body, "addresses");
             }
         }
 
         let field = match named {
             Some((_, field)) => field,
-            None if addresses.is_empty() => return None,
+            None if !written.is_empty() && addresses.is_empty() => return None,
+            None if addresses.is_empty() => {
+                let assigns = |pool: &&PlacedManifest| {
+                    !self.steps.take(1)
+                        || self.ranges[&pool.id].is_none()
+                        || (is_set(pool, "autoAssign") != Some(false) && may_serve(pool.body, own))
+                };
+                let help = "name a pool or an address, or let a pool with `autoAssign` serve this Service";
+                let message = "no IPAddressPool gives this Service an address unasked".into();
+                return report(Field::spec("type"), message, help, shown.body, "autoAssign")
+                    .filter(|_| !candidates.iter().any(assigns));
+            }
             None => field,
         };
         if candidates.iter().any(|pool| self.ranges[&pool.id].is_none() || may_serve(pool.body, own)) {

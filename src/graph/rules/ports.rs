@@ -6,6 +6,7 @@ use super::findings::{against, has_open_ports, is_open_field};
 use crate::graph::index::{ObjectId, PlacedService, PlacedWorkload};
 use crate::graph::links::Link;
 use crate::graph::resolved::Graph;
+use crate::graph::sockets::pod_port;
 use crate::kube::kinds::{self, Port, PortKey, Tls, Usage, ViaKind};
 use crate::kube::{
     Field, IntOrString, PortView, Protocol, Service, ServicePort, ServiceView, target_text, text,
@@ -71,7 +72,7 @@ fn check_port(graph: &Graph, link: &Link, served: &Served) -> Option<Diagnostic>
             (_, None) => needs_port(link, own),
             (Usage::Endpoints, _) => link.reference.misses_port_of(own) && lacks_endpoints(service, served),
             (Usage::Scrape, Some(port)) => is_not_scraped(graph, link, port, service),
-            (_, Some(_)) => link.reference.misses_port_of(own),
+            (_, Some(port)) => link.reference.misses_port_of(own) || misses_pods(graph, &port.key, service),
         };
         // A Service that needs ports and has none is already an error.
         let is_refused = own.ports().is_empty() && !own.is_headless() && !own.is_external_name();
@@ -116,7 +117,22 @@ fn needs_port(link: &Link, service: &Service) -> bool {
             && service.ports().len() > 1
             && !service.ports().iter().any(is_listener_port);
     }
-    *kind != kinds::OPENSHIFT_ROUTE && !service.is_external_name()
+    // The API server refuses an Ingress or a Gateway API route that names none.
+    *kind != kinds::OPENSHIFT_ROUTE
+        && !crate::kube::schema::describes(kind.name)
+        && !service.is_external_name()
+}
+
+/// Whether a number that has to be the pods' is none of those that the Service's named targets stand for.
+fn misses_pods(graph: &Graph, key: &PortKey, service: &PlacedService) -> bool {
+    let (&PortKey::PodNumber(number), workloads) = (key, graph.known_workloads(*service)) else {
+        return false;
+    };
+    let ports = service.service.ports();
+    let misses = |&workload: &PlacedWorkload| {
+        ports.iter().all(|port| pod_port(workload, port).is_some_and(|own| own != number))
+    };
+    !workloads.is_empty() && workloads.iter().all(misses)
 }
 
 /// A spare port on the endpoints does no harm while each of the Service's has its own.
@@ -143,7 +159,7 @@ fn is_not_scraped(graph: &Graph, link: &Link, port: &Port, service: &PlacedServi
         PortKey::PodNumber(number) => IntOrString::Int(*number),
         PortKey::PodName(name) => IntOrString::String(name.to_string()),
     };
-    // An injected sidecar may have any port, so only a mix-up with one of the Service's counts.
+    // An injected sidecar may have any port, so it takes a mix-up with one of the Service's, or pods that declare none.
     let workloads = graph.known_workloads(*service);
     let may_have_it = |workload: &PlacedWorkload| {
         has_open_ports(workload.body) || workload.body.declares(&target, Protocol::Tcp).is_some()
@@ -156,8 +172,10 @@ fn is_not_scraped(graph: &Graph, link: &Link, port: &Port, service: &PlacedServi
     };
     !workloads.is_empty()
         && !workloads.iter().any(may_have_it)
-        && link.reference.port_of(own).is_none()
-        && own.ports().iter().any(is_mixed_up)
+        && match link.reference.port_of(own) {
+            Some(_) => workloads.iter().all(|workload| workload.ports.is_empty()),
+            None => own.ports().iter().any(is_mixed_up),
+        }
 }
 
 /// The port that `key` was most likely meant for.
@@ -188,6 +206,12 @@ fn wrong_port(link: &Link, port: &Port, service: &Service, meant: Option<&Servic
         PortKey::Number(number) => format!("port {number}"),
         PortKey::PodNumber(_) | PortKey::PodName(_) => format!("the pods' port {}", quoted(&written)),
     };
+    if link.reference.usage == Usage::Scrape && link.reference.port_of(service).is_some() {
+        let message =
+            format!("{referrer} asks for {wanted}, which the pods of Service {name} do not declare");
+        return SERVICE_PORT_MISSING
+            .says(message, "declare it on the container, or name the Service's port in `port`");
+    }
     if let Some((meant, protocol)) = other_protocol {
         let message = format!(
             "{referrer} needs {wanted} over {protocol}, and on Service {name} it is {}",
@@ -205,7 +229,7 @@ fn wrong_port(link: &Link, port: &Port, service: &Service, meant: Option<&Servic
         }
         _ => format!("{referrer} asks for {wanted}, which Service {name} does not have"),
     };
-    let rule = if is_target && may_be_ingress_nginx(link) {
+    let rule = if is_target && matches!(link.reference.usage, Usage::Route(_)) && may_be_ingress_nginx(link) {
         &INGRESS_NAMES_TARGET_PORT
     } else {
         &SERVICE_PORT_MISSING

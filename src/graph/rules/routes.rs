@@ -66,14 +66,16 @@ pub fn check<'a>(graph: &Graph<'a>) -> Vec<Diagnostic> {
 }
 
 fn in_cluster<'a>(graph: &Graph<'a>, routes: &[&ResolvedRoute<'a>]) -> Vec<Diagnostic> {
-    let (mut taken, mut findings) = (Requests::default(), Vec::new());
+    let (mut taken, mut findings, mut refused) = (Requests::default(), Vec::new(), IndexMap::new());
     for route in routes {
-        let mut reported = None;
+        let (mut reported, is_refused) = (None, std::cell::LazyCell::new(|| is_refused(route.placed)));
         for entrance in route.entrances().iter().filter(|entrance| entrance.is_open && !entrance.is_mesh()) {
             for (address, on, holder) in claims(entrance) {
                 if let Some(first) = taken.take(address, on, holder)
                     && reported != Some(entrance.branch.rule.span)
                     && let Some(finding) = conflict(graph, address, first, holder)
+                    && !*is_refused
+                    && !*refused.entry(first.route.id).or_insert_with(|| self::is_refused(first.route))
                 {
                     reported = Some(entrance.branch.rule.span);
                     findings.push(finding);
@@ -82,6 +84,13 @@ fn in_cluster<'a>(graph: &Graph<'a>, routes: &[&ResolvedRoute<'a>]) -> Vec<Diagn
         }
     }
     findings
+}
+
+/// What the API server refuses claims no requests, and its matches may not be the ones that were meant.
+fn is_refused(route: PlacedManifest) -> bool {
+    crate::kube::schema::check(&route.root, route.build.cluster.version, false)
+        .iter()
+        .any(Diagnostic::is_error)
 }
 
 /// A route for any host is a fallback, and claims nothing. Nor does one with a condition that no request shows.

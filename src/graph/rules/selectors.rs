@@ -5,9 +5,9 @@ use crate::deploy::build::BuildKind;
 use crate::graph::index::{Mark, PlacedService, PlacedWorkload, Search, may_be_same_namespace};
 use crate::graph::pods::{selector_marks, template_selector};
 use crate::graph::resolved::Graph;
-use crate::kube::kinds;
+use crate::kube::kinds::{self, Usage};
 use crate::kube::workload::Workload;
-use crate::kube::{Field, IntOrString, PortView, Service, ServicePort, ServiceView};
+use crate::kube::{Field, IntOrString, PortView, Service, ServicePort, ServiceView, StringMap};
 use crate::text::placeholder::is_placeholder;
 use crate::text::spelling::may_be_slip;
 use crate::text::{Diagnostic, Problem, declare_rules, quoted};
@@ -16,8 +16,8 @@ declare_rules! {
     /// The selector matches no pods, though a workload nearly fits it.
     ///
     /// The Service would have no endpoints. A workload in the same kustomization or folder has the Service's
-    /// name, or nearly the labels that it selects. Make the selector match the labels of that workload's pod
-    /// template. The labels in the workload's own `metadata` do not count.
+    /// name or nearly the labels that it selects, or is a StatefulSet that names it in `serviceName`. Make the selector
+    /// match the labels of that workload's pod template. The labels in the workload's own `metadata` do not count.
     SELECTOR_MISSES = Broken("selector-misses");
 
     /// The Service is in another namespace than its workload.
@@ -35,7 +35,7 @@ declare_rules! {
 }
 
 /// The keys under which pods carry the name of their application.
-const NAME_KEYS: [&str; 5] =
+pub(super) const NAME_KEYS: [&str; 5] =
     ["app", "app.kubernetes.io/name", "app.kubernetes.io/instance", "k8s-app", "application"];
 
 /// Of the workloads that have all labels of a selector but one, so many are tried. With more, those labels are shared
@@ -49,11 +49,15 @@ pub fn check(graph: &Graph) -> Vec<Diagnostic> {
         {
             None
         } else if !graph.selected_by(service).is_empty() {
-            check_shared(graph, service).or_else(|| check_mistaken(graph, service))
+            check_shared(graph, service)
+                .or_else(|| check_mistaken(graph, service))
+                .or_else(|| check_governed(graph, service))
         } else if may_have_pods_elsewhere(graph, service) {
             None
         } else {
-            check_near_miss(graph, service).or_else(|| check_namespace(graph, service))
+            check_near_miss(graph, service)
+                .or_else(|| check_namespace(graph, service))
+                .or_else(|| check_governed(graph, service))
         }
     })
 }
@@ -85,8 +89,12 @@ impl<'a> Graph<'a> {
                 .map(|&(key, value)| Mark::Label(key, value));
             let keys =
                 workloads.spelt_like(key).into_iter().chain(NAME_KEYS).map(|meant| Mark::Label(meant, value));
-            let in_its_place =
-                workloads.spelt_like(value).into_iter().map(|meant| Mark::Label(key, meant)).chain(keys);
+            let in_its_place = workloads
+                .spelt_like(value)
+                .into_iter()
+                .chain(service.body.service.labels().get(key).map(String::as_str))
+                .map(|meant| Mark::Label(key, meant))
+                .chain(keys);
             for mark in in_its_place.chain((selector.len() > 1).then_some(Mark::Any)) {
                 found.extend(self.workloads_for(service, &Vec::from_iter(others.clone().chain([mark]))));
             }
@@ -136,6 +144,12 @@ fn check_near_miss(graph: &Graph, service: PlacedService) -> Option<Diagnostic> 
             .copied()
             .filter(|&(key, value)| labels.get(key).is_none_or(|own| own != value))
             .collect();
+        let is_passing = |added: &StringMap| {
+            missed.iter().all(|&(key, value)| added.get(key).is_some_and(|own| own == value))
+        };
+        if !missed.is_empty() && workload.passing_labels.iter().any(is_passing) {
+            return None;
+        }
         if missed.is_empty() || is_open || workload.is_uncertain() {
             if is_namesake {
                 return None;
@@ -147,7 +161,14 @@ fn check_near_miss(graph: &Graph, service: PlacedService) -> Option<Diagnostic> 
             || labels.iter().find(|(other, same)| *same == value && !own.selector().contains_key(*other));
         let meant = labels.get_key_value(key).or_else(under_other_key);
         let is_near = match meant {
-            Some((meant_key, meant_value)) if meant_key == key => may_be_slip(value, meant_value),
+            Some((meant_key, meant_value)) if meant_key == key => {
+                // The Service's own label says which application it is for.
+                let is_own_label = NAME_KEYS.contains(&key) && own.labels().get(key) == Some(meant_value);
+                may_be_slip(value, meant_value)
+                    || (is_own_label
+                        && declares_a_target(workload.body, own)
+                        && !graph.objects.may_come_from_chart(Search::inputs(service.build, ""), value))
+            }
             // The Service's own name under another key: `app` for `app.kubernetes.io/name`, say.
             Some((meant_key, _)) => {
                 may_be_slip(key, meant_key)
@@ -203,6 +224,31 @@ fn check_namespace(graph: &Graph, service: PlacedService) -> Option<Diagnostic> 
     )
 }
 
+/// Finds a StatefulSet whose headless Service does not select its pods, which then get no DNS names.
+fn check_governed(graph: &Graph, service: PlacedService) -> Option<Diagnostic> {
+    let own = &service.body.service;
+    let links =
+        graph.links_to(service).filter(|link| link.reference.usage == Usage::PodNames && link.is_sure());
+    let sets = Vec::from_iter(
+        links.filter(|link| link.services.len() == 1).filter_map(|link| link.referrer.object.workload()),
+    );
+    let selector = template_selector(own);
+    let missed = |set: &&Workload| {
+        let labels = &set.pod_labels;
+        let is_open = labels.is_empty()
+            || labels.iter().any(|(key, value)| is_placeholder(key) || is_placeholder(value));
+        selector
+            .iter()
+            .find(|&&(key, value)| !is_open && labels.get(key).is_none_or(|own| own != value))
+            .copied()
+    };
+    let (set, (key, value)) =
+        sets.iter().find_map(|set| Some((*set, missed(set)?))).filter(|_| own.is_headless())?;
+    let message =
+        format!("{} names this Service in `serviceName`, and its pods lack `{key}: {value}`", set.title());
+    at_selector(service, key, SELECTOR_MISSES.says(message, "select the labels of its pod template"), set)
+}
+
 /// Finds pods that share a port's traffic without having the port. A named target leaves such pods out by itself.
 fn check_shared(graph: &Graph, service: PlacedService) -> Option<Diagnostic> {
     let own = &service.body.service;
@@ -213,7 +259,7 @@ fn check_shared(graph: &Graph, service: PlacedService) -> Option<Diagnostic> {
     let is_known = |workload: &PlacedWorkload| !workload.is_uncertain() && !has_open_ports(workload.body);
     let selected =
         Vec::from_iter(graph.objects.workloads.find(search, &selector_marks(own)).filter(is_known));
-    let selected = || selected.iter().map(|workload| workload.body);
+    let selected = || selected.iter().copied();
     let find_stranger = |port: &ServicePort| {
         let target = port.target();
         let IntOrString::Int(number) = target else { return None };
@@ -223,7 +269,7 @@ fn check_shared(graph: &Graph, service: PlacedService) -> Option<Diagnostic> {
             workload.name != meant.name
                 && workload.program != meant.program
                 && may_be_same_namespace(&workload.namespace, &meant.namespace)
-                && !workload.listening.mentions(number)
+                && !graph.may_listen_on(*workload, number)
                 && workload.ports.iter().all(|declared| declared.number != Some(number))
         })?;
         Some((number, meant, stranger))
@@ -243,7 +289,7 @@ fn check_shared(graph: &Graph, service: PlacedService) -> Option<Diagnostic> {
         service,
         template_selector(own).first()?.0,
         SELECTOR_TAKES_OTHERS.says(message, help),
-        stranger,
+        &stranger,
     )
 }
 

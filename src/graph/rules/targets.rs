@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 use super::findings::{has_open_ports, is_open_field, on_service};
 use crate::graph::index::{Mark, Placed, PlacedService, PlacedWorkload};
 use crate::graph::resolved::Graph;
+use crate::graph::sockets::pod_port;
 use crate::kube::kinds::{self, Usage};
 use crate::kube::listening::{MainPort, names_side_port};
 use crate::kube::workload::ContainerPort;
@@ -15,8 +16,9 @@ declare_rules! {
     /// No selected container has the named target port.
     ///
     /// Kubernetes looks for the name in the `ports` of each pod's containers, with the same protocol, and sends
-    /// no traffic to a pod that lacks it. Use the container's name for the port, or its number.
-    TARGET_PORT_UNKNOWN = Broken("target-port-unknown");
+    /// no traffic to a pod that lacks it. Before 1.32 it does not look in a sidecar that is an init container. A
+    /// PodMonitor finds only declared ports too. Use the container's name for the port, or its number.
+    pub(super) TARGET_PORT_UNKNOWN = Broken("target-port-unknown");
 
     /// No selected container declares the Service's target port.
     ///
@@ -25,8 +27,8 @@ declare_rules! {
     ///
     /// A port need not be declared, so this is only `advice` without evidence that nothing listens there. It is
     /// `broken` if the container has the port only for UDP or SCTP, or if `PORT`, `--port` or a probe shows that
-    /// it serves on one other port, which no Service reaches, and it reads no ConfigMap that could add another.
-    /// A port that the pod's commands, environment, probes or annotations mention is not reported.
+    /// it serves on one other port, which no Service reaches, and all the settings that it reads are in view.
+    /// A port that the pod's commands, environment, probes, annotations or ConfigMaps mention is not reported.
     TARGET_PORT_UNDECLARED = Broken("target-port-undeclared");
 
     /// A StatefulSet's governing Service is not headless.
@@ -60,9 +62,15 @@ fn check_targets(graph: &Graph, service: PlacedService, selected: &[PlacedWorklo
         return Vec::new();
     }
     let own = &service.body.service;
+    let finds = |port: &ServicePort, declared: &ContainerPort| {
+        !declared.is_of_sidecar
+            || service.build.cluster.version.finds_port_names_of_sidecars()
+            || matches!(port.target(), IntOrString::Int(_))
+    };
     let is_undeclared = |(index, port): &(usize, &ServicePort)| {
-        !selected.iter().any(|workload| workload.body.declares(&port.target(), port.protocol()).is_some())
-            && !is_open_field(service.body, &Field::port(*index))
+        !selected.iter().any(|workload| {
+            workload.body.declares(&port.target(), port.protocol()).is_some_and(|own| finds(port, own))
+        }) && !is_open_field(service.body, &Field::port(*index))
     };
     let undeclared = Vec::from_iter(own.ports().iter().enumerate().filter(is_undeclared));
     if undeclared.is_empty() {
@@ -86,14 +94,14 @@ fn check_targets(graph: &Graph, service: PlacedService, selected: &[PlacedWorklo
                     let message = format!(
                         "the target port is {number}, and {} {} {}",
                         first.title(),
-                        main.evidence,
+                        main.verb(),
                         main.number
                     );
                     let help = format!("target `{}`, or declare this port on the container", main.number);
                     let problem = TARGET_PORT_UNDECLARED.says(message, help);
                     return Some(report(problem).beside(main.span, "where it listens"));
                 }
-                spare.undeclared(number, port.protocol(), selected)?
+                spare.undeclared(graph, number, port.protocol(), selected)?
             }
         };
         Some(report(problem).beside(declared_at, format!("the ports of {}", first.title())))
@@ -106,6 +114,16 @@ fn declared<'a>(selected: &'a [PlacedWorkload]) -> impl Iterator<Item = &'a Cont
 }
 
 fn unknown_name(name: &str, port: &ServicePort, selected: &[PlacedWorkload]) -> Problem {
+    if let Some(number) = declared(selected)
+        .find(|own| own.is_of_sidecar && own.name == name && own.protocol == port.protocol())
+        .and_then(|own| own.number)
+    {
+        let message = format!(
+            "{} is a sidecar's port, and Kubernetes finds those by name only from 1.32 on",
+            quoted(name)
+        );
+        return TARGET_PORT_UNKNOWN.says(message, format!("target `{number}`"));
+    }
     let named = declared(selected).filter(|own| own.protocol == port.protocol() && !own.name.is_empty());
     let names = named.map(|own| own.name.as_str());
     let help = if names.clone().next().is_some() {
@@ -120,25 +138,20 @@ fn unknown_name(name: &str, port: &ServicePort, selected: &[PlacedWorkload]) -> 
 /// The port on which all the workloads are shown to serve, if no Service leads there and nothing suggests that they
 /// also listen on `target`.
 fn missed_main_port(graph: &Graph, target: i32, selected: &[PlacedWorkload]) -> Option<MainPort> {
-    let main = selected.first()?.body.listening.main_port?;
-    let misses = |workload: &PlacedWorkload| {
-        let listening = &workload.body.listening;
-        let leads_there = |port: &ServicePort| match port.target() {
-            IntOrString::Int(number) => number == main.number,
-            name => workload
-                .body
-                .declares(&name, port.protocol())
-                .is_some_and(|own| own.number == Some(main.number)),
-        };
-        let services = graph.selectors_of(*workload);
-        let mut ports = services.iter().flat_map(|service| service.body.service.ports());
-        listening.main_port.is_some_and(|own| own.number == main.number)
-            && !listening.has_unseen_settings
-            && !listening.mentions(target)
-            && services.len() <= SERVICES_COMPARED
-            && !ports.any(leads_there)
+    let main = graph.main_port(*selected.first()?)?;
+    let misses = |&workload: &PlacedWorkload| {
+        graph.main_port(workload).is_some_and(|own| own.number == main.number)
+            && !graph.has_unseen_settings(workload)
+            && !graph.may_listen_on(workload, target)
+            && no_service_leads_to(graph, workload, main.number)
     };
     selected.iter().all(misses).then_some(main)
+}
+
+pub(super) fn no_service_leads_to(graph: &Graph, workload: PlacedWorkload, number: i32) -> bool {
+    let services = graph.selectors_of(workload);
+    let mut ports = services.iter().flat_map(|service| service.body.service.ports());
+    services.len() <= SERVICES_COMPARED && !ports.any(|port| pod_port(workload, port) == Some(number))
 }
 
 /// The declared ports that a Service does not target: what one of its other targets may be a slip for.
@@ -160,7 +173,13 @@ impl SparePorts {
         Self(declared(selected).map(key).filter(|port| !reached.contains(port)).collect())
     }
 
-    fn undeclared(&self, number: i32, protocol: Protocol, selected: &[PlacedWorkload]) -> Option<Problem> {
+    fn undeclared(
+        &self,
+        graph: &Graph,
+        number: i32,
+        protocol: Protocol,
+        selected: &[PlacedWorkload],
+    ) -> Option<Problem> {
         let message = format!("no selected container declares the target port {number}/{protocol}");
         if let Some(other) = Protocol::ALL.into_iter().find(|&other| self.0.contains(&(number, other))) {
             let help = format!("target `{number}/{other}`, or declare this port on the container");
@@ -168,11 +187,10 @@ impl SparePorts {
             // TCP is the default, so the container may be the one that leaves out its protocol.
             return Some(if other == Protocol::Tcp { problem.into_advice() } else { problem });
         }
-        let may_listen = |workload: &PlacedWorkload| {
-            let listening = &workload.body.listening;
+        let may_listen = |&workload: &PlacedWorkload| {
             workload.body.ports.is_empty()
-                || listening.mentions(number)
-                || (listening.has_unseen_settings && self.0.is_empty())
+                || graph.may_listen_on(workload, number)
+                || (graph.has_unseen_settings(workload) && self.0.is_empty())
         };
         if selected.iter().any(may_listen) {
             return None;

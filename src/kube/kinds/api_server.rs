@@ -1,6 +1,6 @@
 //! The kinds that have the API server call a Service.
 
-use super::reference::{Port, PortKey, Reference, Usage};
+use super::reference::{Port, PortKey, Reference, Speech, Usage};
 use super::written::each;
 use crate::text::yaml::Node;
 
@@ -24,7 +24,7 @@ fn services_at(root: &Node, path: &str) -> Vec<Reference> {
         let reference = Reference::in_map(service, Usage::ApiServer)?;
         let port =
             Port::at(service, &["port"]).unwrap_or(Port::implied(PortKey::Number(443), reference.span()));
-        Some(reference.on_port(Some(port)))
+        Some(Reference { speaks: Some(Speech::Tls), ..reference.on_port(Some(port)) })
     };
     each(root, path).into_iter().filter_map(reference).collect()
 }

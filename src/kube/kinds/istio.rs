@@ -1,4 +1,4 @@
-//! Istio's VirtualService and Gateway.
+//! Istio's VirtualService, DestinationRule and Gateway.
 
 use compact_str::format_compact;
 
@@ -136,7 +136,14 @@ fn service(destination: &Node, usage: Usage) -> Option<Reference> {
         }
         _ => return None,
     };
-    Some(reference.on_port(Port::at(destination, &["port", "number"])))
+    let subset = Written::at(destination, &["subset"]);
+    Some(Reference { subset, ..reference.on_port(Port::at(destination, &["port", "number"])) })
+}
+
+/// The Service that a DestinationRule is for.
+pub fn destination(root: &Node) -> Vec<Reference> {
+    let reference = root.get("spec").and_then(|spec| service(spec, Usage::Subsets));
+    Vec::from_iter(reference.filter(|one| one.name().is_some_and(|name| !name.text.contains('*'))))
 }
 
 /// One for each host of each server. `NAMESPACE/` before a host says whose routes may use it.

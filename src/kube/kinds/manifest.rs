@@ -43,7 +43,11 @@ impl Manifest {
 
     /// `Gateway edge`.
     pub fn title(&self) -> String {
-        format!("{} {}", self.kind.name, self.name())
+        format!("{} {}", self.kind_name(), self.name())
+    }
+
+    pub fn kind_name(&self) -> &str {
+        self.root.text_at(&["kind"]).unwrap_or(self.kind.name)
     }
 
     /// The nodes at a path such as `spec.rules.host`, through every list on the way.

@@ -1,11 +1,13 @@
 //! The kinds other than Service: a table of them, and a file for each family that reads what its fields say.
 
+mod addresses;
 mod api_server;
 mod certificate;
-mod clients;
+
 mod contour;
 mod endpoints;
 mod gateway_api;
+mod host;
 mod ingress;
 mod istio;
 mod listener;
@@ -21,12 +23,13 @@ mod traefik_rule;
 mod workloads;
 mod written;
 
-pub use clients::clients;
+pub use addresses::{addresses, may_hold_addresses, setting};
 pub use gateway_api::{admitted_listener_sets, parent};
 pub use listener::{Admitted, Listener, host_covers};
 pub use manifest::Manifest;
-pub use reference::{Namespaces, Port, PortKey, Reference, Target, Tls, Usage};
+pub use monitor::{namespaces as monitored_namespaces, speech as scrape_speech};
+pub use reference::{Namespaces, Port, PortKey, Reference, Speech, Target, Tls, Usage};
 pub use route::*;
 pub use selector::Selector;
 pub use table::*;
-pub use written::Written;
+pub use written::{Written, each};

@@ -18,6 +18,17 @@ pub struct Reference {
     /// Even an ExternalName Service must list the port.
     pub needs_listed_port: bool,
     pub usage: Usage,
+    /// What the referrer sends, if its own fields say so. For a route, its controller decides.
+    pub speaks: Option<Speech>,
+    /// The subset of an Istio DestinationRule that it asks for.
+    pub subset: Option<Written>,
+}
+
+/// HTTP, with or without TLS.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Speech {
+    Plain,
+    Tls,
 }
 
 #[derive(Clone, Debug)]
@@ -70,11 +81,13 @@ pub enum Usage {
     ApiServer,
     /// Hand-written addresses for the Service.
     Endpoints,
+    /// The host of an Istio DestinationRule.
+    Subsets,
     /// A StatefulSet's `serviceName`.
     PodNames,
     /// A Service whose selector Argo Rollouts steers.
     Rollout,
-    /// An address in a container's environment or arguments. With `.svc` in it, it is qualified: it can
+    /// An address in a container, a ConfigMap, Helm values or a custom resource. With `.svc` in it, it is qualified: it can
     /// only be a Service's.
     Client {
         is_qualified: bool,
@@ -152,6 +165,8 @@ impl Reference {
             protocol: None,
             needs_listed_port: false,
             usage,
+            speaks: None,
+            subset: None,
         }
     }
 
@@ -219,7 +234,8 @@ impl Reference {
             // Only the pods could tell.
             (PortKey::PodName(_), _) | (PortKey::PodNumber(_), Usage::Scrape) => true,
             (PortKey::PodNumber(_), _) => {
-                service.ports().iter().any(|own| matches!(own.target(), IntOrString::String(_)))
+                service.selector().is_empty()
+                    || service.ports().iter().any(|own| matches!(own.target(), IntOrString::String(_)))
             }
             // The name resolves to the pods or to another host, and the client dials those itself.
             (_, Usage::Client { .. }) => service.is_headless() || service.is_external_name(),

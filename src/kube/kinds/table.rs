@@ -15,6 +15,8 @@ pub struct Kind {
     /// The API groups that have it. Other groups may have a kind of the same name, with other fields.
     pub groups: &'static [&'static str],
     pub form: Form,
+    /// Its `spec` may hold addresses that its controller dials.
+    pub(super) dials: bool,
     references: fn(&Node) -> Vec<Reference>,
     route: Option<ReadRoute>,
     pub(super) listeners: fn(&Node) -> Vec<Listener>,
@@ -32,6 +34,8 @@ pub enum Form {
     Workload { pod: &'static [&'static str] },
     /// A [`Manifest`](super::Manifest), which keeps its tree.
     Tree,
+    /// A tree too, but read only for what it may say of others. One that cannot be read hides no object.
+    Settings,
 }
 
 const APPS: &[&str] = &["apps", "extensions", ""];
@@ -41,6 +45,7 @@ const ISTIO: &[&str] = &["networking.istio.io"];
 const TRAEFIK: &[&str] = &["traefik.io", "traefik.containo.us"];
 const ADMISSION: &[&str] = &["admissionregistration.k8s.io"];
 const CALICO: &[&str] = &["projectcalico.org", "crd.projectcalico.org"];
+const MONITORING: &[&str] = &["monitoring.coreos.com"];
 const TEMPLATE: &[&str] = &["spec", "template"];
 
 /// Declares a static for each row, and lists them all.
@@ -87,7 +92,7 @@ kinds! {
     SERVICE_ENTRY = tree("ServiceEntry", ISTIO);
     HTTP_PROXY = tree("HTTPProxy", &["projectcontour.io"]).routes(contour::route);
 
-    SERVICE_MONITOR = tree("ServiceMonitor", &["monitoring.coreos.com"]).refers(monitor::endpoints);
+    SERVICE_MONITOR = tree("ServiceMonitor", MONITORING).refers(monitor::endpoints);
     VM_SERVICE_SCRAPE = tree("VMServiceScrape", &["operator.victoriametrics.com"]).refers(monitor::endpoints);
 
     VALIDATING_WEBHOOKS = tree("ValidatingWebhookConfiguration", ADMISSION).refers(api_server::webhooks);
@@ -111,6 +116,15 @@ kinds! {
     APPLICATION = tree("Application", &["argoproj.io"]);
     APPLICATION_SET = tree("ApplicationSet", &["argoproj.io"]);
     HELM_RELEASE = tree("HelmRelease", &["helm.toolkit.fluxcd.io"]);
+
+    POD_MONITOR = tree("PodMonitor", MONITORING);
+    VM_POD_SCRAPE = tree("VMPodScrape", &["operator.victoriametrics.com"]);
+    PROMETHEUS = Kind { dials: true, ..tree("Prometheus", MONITORING) };
+    PROMETHEUS_AGENT = Kind { dials: true, ..tree("PrometheusAgent", MONITORING) };
+    DESTINATION_RULE = tree("DestinationRule", ISTIO).refers(istio::destination);
+    CONFIG_MAP = Kind { form: Form::Settings, ..tree("ConfigMap", &[""]) };
+    // It stands for every custom kind that has no row.
+    CUSTOM_RESOURCE = Kind { form: Form::Settings, dials: true, ..tree("custom resource", &[]) };
 }
 
 /// The kinds that may block a connection to or from a pod.
@@ -122,6 +136,7 @@ const fn tree(name: &'static str, groups: &'static [&'static str]) -> Kind {
         name,
         groups,
         form: Form::Tree,
+        dials: false,
         references: |_| Vec::new(),
         route: None,
         listeners: |_| Vec::new(),
@@ -149,12 +164,18 @@ impl Kind {
     pub fn of(root: &Node) -> Option<&'static Kind> {
         let name = root.text_at(&["kind"])?;
         let group = root.text_at(&["apiVersion"])?.rsplit_once('/').map_or("", |(group, _)| group);
-        ALL.iter().copied().find(|kind| kind.name == name && kind.groups.contains(&group))
+        let listed = ALL.iter().copied().find(|kind| kind.name == name && kind.groups.contains(&group));
+        listed.or(Self::is_custom(group).then_some(&CUSTOM_RESOURCE))
     }
 
-    /// Whether some group has a kind of this name in the table.
+    /// Whether an API group is that of some operator, and not of Kubernetes or its tools.
+    pub fn is_custom(group: &str) -> bool {
+        group.contains('.') && !group.ends_with(".k8s.io")
+    }
+
+    /// Whether some group has a kind of this name that Services are matched with.
     pub fn is_known(name: &str) -> bool {
-        ALL.iter().any(|kind| kind.name == name)
+        ALL.iter().any(|kind| kind.name == name && kind.form != Form::Settings)
     }
 
     /// Adds what an object of this kind says about Services to `references`, and gives its route if it is one.

@@ -1,7 +1,9 @@
 //! The means to read a tree, keeping where each value was written.
 
-use crate::text::Span;
+use std::sync::Arc;
+
 use crate::text::yaml::{Node, Text};
+use crate::text::{Source, Sources, Span};
 
 /// A scalar, and where it was written.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,4 +49,29 @@ pub(super) fn text_of(node: &Node, key: &str) -> Option<Text> {
 
 pub(super) fn annotation<'n>(root: &'n Node, key: &str) -> Option<&'n Node> {
     root.at(&["metadata", "annotations", key])
+}
+
+/// The lines of `text`, trimmed and without comments, each with its place within `whole`. From the first line on that
+/// is not written there word for word, as in a folded string, the place is the whole.
+pub(super) fn lines<'t>(
+    text: &'t str,
+    whole: Span,
+    sources: &Sources,
+) -> impl Iterator<Item = (&'t str, Span)> + use<'t> {
+    let mut source: Option<Arc<Source>> = text.trim_end().contains('\n').then(|| sources.of(whole));
+    let mut start = whole.start;
+    let placed = text.lines().map(str::trim).filter(|line| !line.is_empty()).map(move |line| {
+        let rest = source.as_ref().map(|source| source.slice(Span { start, end: whole.end }));
+        let Some(at) = rest.and_then(|rest| rest.find(line)) else {
+            source = None;
+            return (line, whole);
+        };
+        let span = Span { start: start + at as u32, end: start + (at + line.len()) as u32 };
+        start = span.end;
+        (line, span)
+    });
+    let is_comment = |line: &str| ["#", "//", ";"].iter().any(|mark| line.starts_with(mark));
+    placed
+        .filter(move |(line, _)| !is_comment(line))
+        .map(|(line, span)| (line.split_once(" # ").map_or(line, |(before, _)| before.trim_end()), span))
 }

@@ -189,12 +189,7 @@ fn listeners_differ<'n>(review: &mut Review<'n>, listeners: &'n Node) {
 fn tls_fits_protocol<'n>(review: &mut Review<'n>, listener: &'n Node) {
     let Some(protocol) = review.get(listener, "protocol") else { return };
     let name = review.text_of(protocol);
-    let Some(tls) = review.get(listener, "tls") else {
-        if name == "TLS" {
-            review.missing(listener, "tls", " for the protocol `TLS`", "add `tls: {mode: Passthrough}`");
-        }
-        return;
-    };
+    let Some(tls) = review.get(listener, "tls") else { return };
     let passes_through = review.text(tls, "mode") == Some("Passthrough");
     let has_options = review.get(tls, "options").is_some_and(|options| !options.entries().is_empty());
     if matches!(name, "HTTP" | "TCP" | "UDP") {

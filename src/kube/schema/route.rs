@@ -26,7 +26,7 @@ pub const HTTP: Schema = with_spec!(
     object! {
         ..ROUTE,
         "hostnames": HOSTNAMES,
-        "rules": list(&HTTP_RULE).not_empty().at_most(16).checked(&[|review, rules| few_matches(review, rules, 1)]),
+        "rules": list(&HTTP_RULE).at_most(16).checked(&[|review, rules| few_matches(review, rules, 1)]),
     }
     .required()
 );

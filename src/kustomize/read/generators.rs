@@ -1,4 +1,4 @@
-//! Reads `configMapGenerator` and `secretGenerator`. Their objects matter as what patches and replacements name.
+//! Reads `configMapGenerator` and `secretGenerator`. Their objects hold addresses, and patches and replacements name them.
 
 use std::sync::Arc;
 
@@ -14,8 +14,8 @@ use crate::text::files::FileKind;
 use crate::text::quoted;
 use crate::text::yaml::{Entry, Node, Value};
 
-/// A larger file is a dashboard or a script, and no value that a replacement would put into a Service.
-const SMALL_FILE_BYTES: u64 = 1024;
+/// A larger file is a dashboard or a script, and neither settings nor a value for a replacement.
+const SMALL_FILE_BYTES: u64 = crate::text::limits::SETTINGS_BYTES as u64;
 
 /// The two parts of an entry under `files`: `KEY=PATH`, or a path whose file name is the key.
 pub fn key_and_path(entry: &str) -> (&str, &str) {

@@ -9,11 +9,12 @@ use crate::parallel;
 use crate::platform::{Platform, Platforms};
 use crate::rules;
 use crate::rules::service::{Definition, ServiceObject};
-use crate::text::Diagnostic;
 use crate::text::yaml::Node;
+use crate::text::{Diagnostic, Sources};
 
 #[derive(Clone, Copy)]
 pub struct Judging<'a> {
+    pub sources: &'a Sources,
     pub cluster: &'a ClusterSettings,
     /// For a Service that does not show its own.
     pub platform: Option<&'static Platform>,
@@ -62,7 +63,12 @@ impl Judged {
             (Form::Tree, Some(reason)) if reason != SkipReason::Patch => self.skip_reason = Some(reason),
             (_, Some(_)) => {}
             (Form::Service, None) => self.add_service(&root, origin, judging),
-            (_, None) => self.objects.push(Object::read(kind, root, origin)),
+            (_, None) => {
+                let addresses = kinds::addresses(kind, &root, judging.sources);
+                let mut object = Object::read(kind, root, origin);
+                object.references.extend(addresses);
+                self.objects.push(object);
+            }
         }
     }
 

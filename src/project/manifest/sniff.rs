@@ -4,11 +4,12 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
-use crate::kube::kinds::{CUSTOM_RESOURCE_DEFINITION, Kind};
+use crate::kube::kinds::{CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION, Kind, may_hold_addresses};
 use crate::spec;
 use crate::text::nearest;
 
 static KIND: LazyLock<Finder> = LazyLock::new(|| Finder::new("kind"));
+static API_VERSION: LazyLock<Finder> = LazyLock::new(|| Finder::new("apiVersion"));
 static DEFINITION: LazyLock<Finder> = LazyLock::new(|| Finder::new(CUSTOM_RESOURCE_DEFINITION.name));
 static STRATEGY: LazyLock<Finder> = LazyLock::new(|| Finder::new("strategy"));
 static COMPONENTS: LazyLock<Finder> = LazyLock::new(|| Finder::new("components"));
@@ -87,6 +88,15 @@ pub fn mentions_checked_kind(text: &str) -> bool {
     mentions(text, |kind| Kind::is_known(kind) || crate::kube::schema::describes(kind))
 }
 
+/// Whether it may hold a ConfigMap or a custom resource with the address of a Service.
+pub fn mentions_settings(text: &str) -> bool {
+    let is_custom = |version: &str| version.split_once('/').is_some_and(|(group, _)| Kind::is_custom(group));
+    may_hold_addresses(text)
+        && (values_of(text, &KIND).any(|(kind, _)| kind == CONFIG_MAP.name)
+            || values_of(text, &API_VERSION)
+                .any(|(version, is_top_level)| is_top_level && is_custom(version)))
+}
+
 pub fn has_components(text: &str) -> bool {
     values_of(text, &COMPONENTS).next().is_some()
 }
@@ -117,14 +127,13 @@ fn top_level<'t>(text: &'t str, key: &'t Finder) -> Option<&'t str> {
 
 /// Whether a document that does not parse is meant as a Service, or as a list with one.
 pub fn is_service_text(text: &str) -> bool {
-    let versions = Finder::new("apiVersion");
     let is_service = match top_level(text, &KIND) {
         Some(kind) if !kind.ends_with("List") => kind == "Service",
         _ => values_of(text, &KIND).any(|(kind, _)| kind == "Service"),
     };
     is_service
-        && top_level(text, &versions)
-            .or_else(|| Some(values_of(text, &versions).next()?.0))
+        && top_level(text, &API_VERSION)
+            .or_else(|| Some(values_of(text, &API_VERSION).next()?.0))
             .is_none_or(is_builtin_version)
 }
 
@@ -135,9 +144,7 @@ pub fn is_related_text(text: &str) -> bool {
         _ => values_of(text, &KIND).any(|(kind, _)| Kind::is_known(kind)),
     };
     // A Service that gets this far is Knative's.
-    is_known
-        && top_level(text, &KIND) != Some("Service")
-        && values_of(text, &Finder::new("apiVersion")).next().is_some()
+    is_known && top_level(text, &KIND) != Some("Service") && values_of(text, &API_VERSION).next().is_some()
 }
 
 /// Whether a document that does not parse is meant as a spec.
@@ -173,6 +180,14 @@ mod tests {
     fn only_the_kinds_of_the_table_are_parsed() {
         assert!(is_parsed("kind: HTTPRoute\n"));
         assert!(!is_parsed("kind: ConfigMap\n---\nkind: ClusterRole\n"));
+    }
+
+    #[test]
+    fn large_settings_are_parsed_only_for_a_qualified_address() {
+        let large = format!("kind: ConfigMap\ndata: {{a: {}}}\n", "x".repeat(100_000));
+        assert!(!mentions_settings(&large) && mentions_settings(&large.replace("a: ", "a: web.shop.svc ")));
+        assert!(mentions_settings("apiVersion: example.com/v1\n"));
+        assert!(!mentions_settings("apiVersion: rbac.authorization.k8s.io/v1\n"));
     }
 
     #[test]

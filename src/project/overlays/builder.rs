@@ -68,7 +68,12 @@ impl Builder<'_> {
         evaluation.unlisted = beside.flatten().cloned().collect();
 
         let (run, cluster) = (self.run, self.run.cluster_at(folder));
-        let judging = Judging { cluster: &cluster, platform: run.platform_at(folder), is_final: false };
+        let judging = Judging {
+            sources: &run.sources,
+            cluster: &cluster,
+            platform: run.platform_at(folder),
+            is_final: false,
+        };
         let judged = manifest::judge_with(&known, judging, |object| {
             let (root, origin) = behind.origin_of(&run.sources, object);
             (root, Origin { is_uncertain: object.doubt.is_some(), former: former_names(object), ..origin })

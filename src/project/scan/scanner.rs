@@ -69,6 +69,12 @@ impl<'a> Scanner<'a> {
             _ if sniff::mentions_service(text) || sniff::mentions_checked_kind(text) => {
                 self.parse(input, file, reading, is_draft)
             }
+            _ if sniff::mentions_settings(text) => match self.parse(input, file, reading, is_draft) {
+                Scanned::File(file) if file.skip_reason.is_none() && file.diagnostics.is_empty() => {
+                    Scanned::File(file)
+                }
+                _ => Scanned::Other,
+            },
             _ => Scanned::Other,
         }
     }
@@ -80,6 +86,7 @@ impl<'a> Scanner<'a> {
         let judged = manifest::judge(
             &contents.objects,
             Judging {
+                sources: &self.run.sources,
                 cluster: &self.run.cluster_at(&input.path),
                 platform: self.run.platform_at(&input.path),
                 is_final: reading.is_final,

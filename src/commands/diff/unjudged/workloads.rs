@@ -73,9 +73,8 @@ impl Selectors {
     pub fn compare(&self, pair: &Pair) -> Option<Difference> {
         let is_on_both = pair.old.is_some() && pair.new.is_some();
         let [old, new] = [&pair.old, &pair.new].map(|entry| {
-            let Some((entry, workload)) = entry
-                .as_ref()
-                .and_then(|one| Some((one, Workload::read(&one.document.root, &mut Vec::new())?)))
+            let Some((entry, workload)) =
+                entry.as_ref().and_then(|one| Some((one, Workload::read(&one.document.root)?)))
             else {
                 return Default::default();
             };

@@ -1,0 +1,53 @@
+//! Finds the ConfigMaps that each workload reads.
+
+use std::sync::Arc;
+
+use super::index::{Mark, PerObject, Search};
+use super::objects::Objects;
+use crate::kube::kinds;
+use crate::kube::listening::{Configured, MainPort};
+
+pub(super) struct Settings {
+    pub of_workload: PerObject<Read>,
+    /// For a ConfigMap that some workload reads. `None` within if it is not known in full.
+    pub of_config_map: PerObject<Option<Option<Arc<Configured>>>>,
+}
+
+/// The ConfigMaps that one workload reads.
+#[derive(Default)]
+pub(super) struct Read {
+    pub known: Vec<Arc<Configured>>,
+    pub has_unknown: bool,
+    pub told: Option<MainPort>,
+}
+
+impl Settings {
+    pub fn resolve(objects: &Objects) -> Self {
+        let mut settings = Self { of_workload: objects.table(), of_config_map: objects.table() };
+        for workload in objects.workloads.all() {
+            let (read, search) = (
+                &mut settings.of_workload[workload.id],
+                Search::cluster(workload.build, workload.object.namespace()),
+            );
+            for used in &workload.listening.config_maps {
+                let found = Vec::from_iter(
+                    objects.of_kind(&kinds::CONFIG_MAP).find(search, &[Mark::Name(&used.name)]),
+                );
+                read.has_unknown |= found.len() != 1;
+                for map in found {
+                    let configured = settings.of_config_map[map.id].get_or_insert_with(|| {
+                        Configured::read(&map.root).filter(|_| !map.is_uncertain()).map(Arc::new)
+                    });
+                    read.has_unknown |= configured.is_none();
+                    read.told = configured
+                        .as_ref()
+                        .and_then(|one| one.told)
+                        .filter(|_| used.gives_variables)
+                        .or(read.told);
+                    read.known.extend(configured.clone());
+                }
+            }
+        }
+        settings
+    }
+}
