@@ -2,10 +2,14 @@
 //! Service cannot be written here: only a node or load-balancer exposure has node ports.
 
 mod companions;
+mod lowered_route;
+mod routes;
 
 use std::sync::Arc;
 
 pub use companions::*;
+pub use lowered_route::*;
+pub use routes::*;
 
 use crate::kube::Protocol;
 use crate::text::yaml::{Entry, Node, Text};

@@ -1,11 +1,11 @@
 # What all teams share. Each team's spec includes it.
 #
-#   render examples/teams -e dev       Ingresses, with certificates from cert-manager
-#   render examples/teams -e prod-eu   HTTPRoutes and ServiceMonitors
-values: {domain: example.com}
+#   render examples/teams -e dev       Ingresses for Traefik, with certificates from cert-manager
+#   render examples/teams -e prod-eu   routes for Envoy Gateway, and ServiceMonitors
+values: {domain: example.com, office: 203.0.113.0/24}
 gateways:
-  edge: {gateway: infra/edge, listener: https, reach: public}
-  office: {gateway: infra/office, listener: https, reach: private}
+  edge: {gateway: infra/edge, controller: envoy, listener: https, reach: public}
+  office: {gateway: infra/office, controller: envoy, listener: https, reach: private}
 monitoring: {serviceMonitors: true, labels: {release: prometheus}}
 certificates: {issuer: internal-ca}
 defaults:
@@ -16,8 +16,8 @@ environments:
   dev:
     values: {domain: dev.example.com}
     gateways:
-      edge: {ingress: nginx, issuer: letsencrypt, reach: private}
-      office: {ingress: nginx, issuer: letsencrypt}
+      edge: {ingress: traefik, issuer: letsencrypt, reach: private}
+      office: {ingress: traefik, issuer: letsencrypt}
     monitoring: {serviceMonitors: false}
   prod: {abstract: true, platform: aws}
   prod-eu: {extends: prod, values: {domain: eu.example.com}}

@@ -83,7 +83,11 @@ impl Rendered {
         let changes = run.changes(&generated, force)?;
         answer.output = changes.list.iter().map(Change::difference).collect();
         answer.notes.extend(left_alone(&changes));
-        answer.notes.extend(closed_node_ports(&changes, "the next write turns off"));
+        answer.notes.extend(upgrades(
+            &changes,
+            &generated,
+            ["the next write turns off", "the next write gives"],
+        ));
         answer.fails = !changes.list.is_empty();
         if answer.fails {
             let path = generated.destination.path().display();
@@ -121,7 +125,7 @@ impl Rendered {
         let deleted = changes.list.iter().filter(|change| change.new.is_none());
         answer.notes.extend(deleted.map(|change| format!("note: deleted {}", change.path.display())));
         answer.notes.extend(left_alone(&changes));
-        answer.notes.extend(closed_node_ports(&changes, "turned off"));
+        answer.notes.extend(upgrades(&changes, &generated, ["turned off", "wrote"]));
         run.discard(generated);
         Ok((changes.list.into_iter().chain(changes.checksums).chain(changes.upgrades).collect(), answer))
     }
@@ -140,13 +144,29 @@ fn refuse_foreign(changes: &[Change]) -> Result<(), Error> {
     Err(Error::io(action, &first.path, format!("{reason}{others}; {help}")))
 }
 
-fn closed_node_ports(changes: &Changes, action: &str) -> Option<String> {
-    (!changes.upgrades.is_empty()).then(|| {
+/// What becomes of files that are as 0.1.0 wrote them. `verbs` are for the node ports and for the routes.
+fn upgrades(
+    changes: &Changes,
+    generated: &Generated,
+    verbs: [&str; 2],
+) -> impl Iterator<Item = String> + use<> {
+    let closed = |text: &Option<String>| {
+        text.as_ref().map_or(0, |text| text.matches("allocateLoadBalancerNodePorts").count())
+    };
+    let closes_ports = changes.upgrades.iter().any(|change| closed(&change.new) != closed(&change.old));
+    let claims = generated.project.builds.iter().flat_map(|build| build.claims.iter().flatten());
+    let mut routes = claims.filter_map(|claim| claim.companions()).flat_map(|companions| &companions.routes);
+    let may_mend_routes = !changes.upgrades.is_empty() && (!closes_ports || routes.next().is_some());
+    let of_ports = closes_ports.then(|| {
         format!(
-            "note: {action} the node ports of private and filtered load balancers; \
-             a live Service keeps those that it has (see `render explain node-ports-kept`)"
+            "note: {} the node ports of private and filtered load balancers; \
+             a live Service keeps those that it has (see `render explain node-ports-kept`)",
+            verbs[0]
         )
-    })
+    });
+    let of_routes = may_mend_routes
+        .then(|| format!("note: {} each route as its controller needs it; read the difference", verbs[1]));
+    of_ports.into_iter().chain(of_routes)
 }
 
 fn left_alone(changes: &Changes) -> impl Iterator<Item = String> {

@@ -142,6 +142,7 @@ pub fn is_proxy_in_cluster(class: &str) -> bool {
 #[derive(Clone, Copy)]
 pub struct Guard {
     controller: &'static Controller,
+    name: &'static str,
     test: Test,
 }
 
@@ -149,8 +150,8 @@ pub struct Guard {
 pub fn with_key(key: &str) -> Option<Guard> {
     CONTROLLERS.iter().find_map(|controller| {
         let name = key.strip_prefix(controller.prefix)?;
-        let &(_, test) = controller.guards.iter().find(|(guard, _)| *guard == name)?;
-        Some(Guard { controller, test })
+        let &(name, test) = controller.guards.iter().find(|(guard, _)| *guard == name)?;
+        Some(Guard { controller, name, test })
     })
 }
 
@@ -174,6 +175,11 @@ impl Guard {
     /// The name of the controller that reads it.
     pub fn reader(self) -> &'static str {
         self.controller.name
+    }
+
+    /// Whether it lists who may send requests, as `allow` does.
+    pub fn is_source_list(self) -> bool {
+        ["allow", "white", "inbound"].iter().any(|word| self.name.contains(word))
     }
 
     /// Whether only its value can tell that it keeps anyone out.

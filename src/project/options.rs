@@ -35,8 +35,8 @@ pub struct Options {
     pub shows_old: bool,
     /// Say why each incomplete build is.
     pub verbose: bool,
-    /// See [`Settings::keeps_node_ports`].
-    pub keeps_node_ports: bool,
+    /// See [`Settings::is_first_release`].
+    pub is_first_release: bool,
 }
 
 impl Run<'_> {
@@ -53,7 +53,7 @@ impl Run<'_> {
             cluster: options.cluster.clone(),
             catalog: self.catalog,
             only: Only::new(&options.only),
-            keeps_node_ports: options.keeps_node_ports,
+            is_first_release: options.is_first_release,
             ..Settings::default()
         };
         let mut diagnostics = Vec::new();

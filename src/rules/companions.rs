@@ -3,16 +3,11 @@
 use super::metadata::{INVALID_ANNOTATION, INVALID_LABEL};
 use super::service::ServiceObject;
 use super::source_ranges::SCRAPED_PORT_PUBLIC;
-use crate::ir::{
-    Companions, Component, Gateway, GatewayKind, IngressTls, Issuer, Pairs, RouteObject, Scheme, Spanned,
-};
+use crate::ir::{Companions, Component, Pairs, RouteObject, Spanned};
 use crate::kube::{ANNOTATION_BYTES, Service, ServiceView, address, names};
 use crate::platform::reach::Reach;
-use crate::spec::lower::INTENT_CONTRADICTED;
 use crate::text::yaml::LIMIT_EXCEEDED;
-use crate::text::{Diagnostic, Span, quoted};
-
-const ALB_SCHEME: &str = "alb.ingress.kubernetes.io/scheme";
+use crate::text::{Diagnostic, quoted};
 
 /// About the bytes that the metadata of the companions takes, for the budget. Each has the Service's labels.
 pub fn bytes(service: &Service, companions: &Companions) -> usize {
@@ -24,7 +19,11 @@ pub fn bytes(service: &Service, companions: &Companions) -> usize {
         companions.routes.iter().flat_map(|route| [&route.gateway.labels, &route.gateway.annotations]);
     let shared =
         of_gateways.chain(companions.monitor.iter().map(|monitor| &monitor.labels)).flat_map(Pairs::entries);
+    // A gateway's ranges are written again for each route.
+    let ranges: usize =
+        companions.routes.iter().filter_map(RouteObject::allow).map(|allow| allow.value.len()).sum();
     companions.most_objects() * (OBJECT_BYTES + inherited)
+        + ranges * 4 * PAIR_BYTES
         + shared
             .map(|entry| PAIR_BYTES + entry.key.len() + entry.value.text().map_or(0, str::len))
             .sum::<usize>()
@@ -41,7 +40,7 @@ pub fn check(object: &ServiceObject, component: &Component) -> Vec<Diagnostic> {
         for annotations in [&route.gateway.annotations, &route.annotations] {
             check_annotation_keys(annotations, &mut found);
         }
-        found.extend(undone_by_annotation(route));
+
         found.extend(too_large(object, route));
     }
     if let Some(monitor) = &companions.monitor {
@@ -82,34 +81,6 @@ fn check_annotation_keys(annotations: &Pairs, found: &mut Vec<Diagnostic>) {
     }
 }
 
-/// A raw annotation on an Ingress that says something else than the gateway's keys.
-fn undone_by_annotation(route: &RouteObject) -> Option<Diagnostic> {
-    let GatewayKind::Ingress { class, tls } = &route.gateway.kind else { return None };
-    // The annotation `key` must be absent, or have the value `wanted`.
-    let contradiction = |key: &str, wanted: Option<&str>, setting: &str, intent: Span| {
-        let raw = route.annotation(key).filter(|raw| Some(raw.value) != wanted)?;
-        let problem = INTENT_CONTRADICTED.says(
-            format!("{} set to {} undoes `{setting}`", quoted(key), quoted(raw.value)),
-            format!("remove it, so that `{setting}` holds"),
-        );
-        Some(problem.at(raw.span).beside(intent, "the intent"))
-    };
-    let of_issuer = || {
-        let Some(IngressTls::Issuer(issuer)) = tls else { return None };
-        [Issuer::CLUSTER_ANNOTATION, Issuer::ANNOTATION].into_iter().find_map(|key| {
-            let wanted = if key == issuer.annotation() { Some(issuer.name.value.as_str()) } else { None };
-            contradiction(key, wanted, "issuer", issuer.name.span)
-        })
-    };
-    let of_reach = || {
-        let reach = route.gateway.reach.as_ref().filter(|reach| reach.value == Scheme::Private)?;
-        contradiction(ALB_SCHEME, Some("internal"), "reach: private", reach.span)
-    };
-    contradiction(Gateway::CLASS_ANNOTATION, Some(&class.value), "ingress", class.span)
-        .or_else(of_issuer)
-        .or_else(of_reach)
-}
-
 /// Client-side apply copies the whole object into an annotation, so all of it counts towards their limit.
 fn too_large(object: &ServiceObject, route: &RouteObject) -> Option<Diagnostic> {
     /// The JSON around the names of an object, and around one host and path.
@@ -125,7 +96,8 @@ fn too_large(object: &ServiceObject, route: &RouteObject) -> Option<Diagnostic> 
         .into_iter()
         .flat_map(Pairs::entries)
         .map(|entry| weight(&entry.key, entry.value.text().unwrap_or_default()));
-    let inherited = object.service.labels().iter().map(|(key, value)| weight(key, value));
+    let lowered = route.lowered().annotations.iter().map(|one| weight(&one.key, &one.value));
+    let inherited = object.service.labels().iter().map(|(key, value)| weight(key, value)).chain(lowered);
     let rule_bytes = ROUTE_BYTES + object.service.name().len();
     let rules = route.routes.iter().map(|one| rule_bytes + 2 * one.host.value.len() + one.path.value.len());
     let bytes = OBJECT_BYTES + own.chain(inherited).chain(rules).sum::<usize>();

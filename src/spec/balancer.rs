@@ -19,7 +19,7 @@ declare_rules! {
     /// `allow` is empty.
     ///
     /// Kubernetes takes no source ranges to mean everyone, the opposite of what an empty list suggests. List
-    /// the ranges, or write `allow: null` to open the load balancer on purpose.
+    /// the ranges, or write `allow: null` to open the load balancer or the route on purpose.
     ALLOW_EMPTY = Error("allow-empty");
 }
 
@@ -100,12 +100,12 @@ impl Draft<'_> {
 }
 
 impl Reader {
-    fn empty_allow<T>(&mut self, span: Span) -> Option<T> {
+    pub(super) fn empty_allow<T>(&mut self, span: Span) -> Option<T> {
         let help = "list the ranges, or write `allow: null` to open it on purpose";
         self.fail(ALLOW_EMPTY.says("`allow` is empty, which would let everyone in", help), span)
     }
 
-    fn allow(&mut self, node: &Node) -> Option<Vec<Spanned<Text>>> {
+    pub(super) fn allow(&mut self, node: &Node) -> Option<Vec<Spanned<Text>>> {
         if node
             .one_or_many()
             .iter()

@@ -41,6 +41,18 @@ impl Environment<'_> {
         reader.diagnostics
     }
 
+    /// Gives `None` unless the member is one Service. Its mistakes are reported where it is read for itself.
+    pub(super) fn peek(&self, member: &Member, work: &mut usize) -> Option<Box<Component>> {
+        let (mut reader, mut found) = (Reader { is_peeking: true, ..Reader::default() }, None);
+        self.read_member(member, &mut reader, &mut |read| {
+            *work += read.work;
+            found = read.pod.is_none().then_some(read.component);
+            false
+        });
+        *work += reader.work;
+        found
+    }
+
     fn read_member(
         &self,
         member: &Member,
@@ -233,7 +245,7 @@ impl Draft<'_> {
             ports,
             gaps,
         });
-        if self.may_have_companions() {
+        if self.may_have_companions() && !self.reader.is_peeking {
             self.add_companions(&mut component, environment);
         }
         component.gaps.any = self.reader.failures > 0 || self.misspelt != KeySet::EMPTY;

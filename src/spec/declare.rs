@@ -12,8 +12,24 @@ pub enum Form {
     NamedPort,
     /// A long form keeps the host and the path of a short form beneath it.
     Route,
-    /// A null stays, to remove its field from the Service.
+    /// Plain, but for its `patch`.
+    Scrape,
+    /// A null stays, to remove its field from the object.
     Patch,
+    /// A route's `allow`. A blank or a written `null` stays, since neither means the same as no key.
+    Allow,
+}
+
+impl Form {
+    /// The form of the value under `key` in a map of this form.
+    pub fn under(self, key: &str) -> Self {
+        match (self, key) {
+            (Form::Route | Form::Scrape, "patch") => Form::Patch,
+            (Form::Route, "allow") => Form::Allow,
+            (Form::Route | Form::Scrape | Form::Allow, _) => Form::Plain,
+            _ => self,
+        }
+    }
 }
 
 /// What the readers know of a component key.

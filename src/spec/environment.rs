@@ -1,7 +1,7 @@
 //! Resolves a spec for one environment: its values, platform, cluster, defaults and members.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 
@@ -21,7 +21,7 @@ use super::values::{Datum, Overrides};
 use crate::ir::Pools;
 use crate::kube::{self, ClusterFlags, ClusterSettings, Version};
 use crate::platform::{self, OPENSHIFT, Platforms};
-use crate::text::yaml::{Entry, Node, Value};
+use crate::text::yaml::{Entry, Node, Text, Value};
 use crate::text::{Catalog, Diagnostic, Rule, Span, declare_rules, did_you_mean, one_of, quoted};
 
 declare_rules! {
@@ -65,6 +65,8 @@ pub struct Environment<'s> {
     /// What a `defaults` template that gives null removes. It is reported with each load balancer that goes without.
     pub(super) removed_defaults: Vec<(Protection, Diagnostic)>,
     pub(super) components: [Option<Cow<'s, Node>>; 2],
+    /// The position of each name in `components`, once a component names another.
+    positions: OnceLock<[HashMap<Text, usize>; 2]>,
     /// The default `ignore`, read once, if it is the same for every component.
     pub(super) default_ignore: Option<Arc<[&'static Rule]>>,
     /// The spec's environments, among which this is one.
@@ -203,6 +205,7 @@ impl Spec {
             defaults,
             removed_defaults,
             components,
+            positions: OnceLock::new(),
             default_ignore,
             all: &self.environments,
             replacements: &self.replacements,
@@ -281,10 +284,22 @@ impl Environment<'_> {
         Some((by, self.replacements.value(by, name)?))
     }
 
+    /// Those of the spec's `components`, and those of the environment's.
+    pub(super) fn component_entries(&self) -> [&[Entry]; 2] {
+        self.components.each_ref().map(|node| node.as_deref().map_or(&[][..], Node::entries))
+    }
+
+    pub(super) fn member(&self, name: &str) -> Option<Member<'_>> {
+        let entries = self.component_entries();
+        let index = |entries: &[Entry]| entries.iter().map(|entry| entry.key.clone()).zip(0..).collect();
+        let positions = self.positions.get_or_init(|| entries.map(index));
+        let [base, overlay] = [0, 1].map(|layer| Some(&entries[layer][*positions[layer].get(name)?]));
+        base.or(overlay).map(|_| Member { base, overlay })
+    }
+
     /// In the spec's order, then those that the environment adds.
     pub fn members(&self) -> Vec<Member<'_>> {
-        let [base, overlay] =
-            self.components.each_ref().map(|node| node.as_deref().map_or(&[][..], Node::entries));
+        let [base, overlay] = self.component_entries();
         let mut unmatched: HashMap<&str, &Entry> =
             overlay.iter().map(|entry| (entry.key.as_str(), entry)).collect();
         let mut members: Vec<Member> = base

@@ -8,6 +8,7 @@ use super::declare::{Declaration, Form, StandsFor, component_keys, map_keys};
 use super::takes::{
     Takes, duration, flag, in_any_case, integer, map_of, one_or_many, port_range, reference, text, words,
 };
+use crate::ir::RouteProtocol;
 use crate::platform;
 use crate::text::limits;
 
@@ -143,9 +144,8 @@ component_keys! {
     /// One or more host names for external-dns to point at the Service.
     Dns = "dns" { takes: one_or_many(text()) }
 
-    /// The hosts and paths whose HTTP requests go to this Service, through an Ingress or HTTPRoutes. Takes
-    /// `HOST[/PATH]`, `{host, path, exact, port, via, name, annotations, labels}`, or a list of either. It needs the
-    /// top-level `gateways`.
+    /// The hosts and paths whose requests go to this Service, through an Ingress or the Gateway API. Takes
+    /// `HOST[/PATH]`, a map such as `{host, path, via, allow}`, or a list of either. It needs the top-level `gateways`.
     Route = "route" {
         takes: one_or_many(json!({"anyOf": [text(), long_route()]})),
         merge: Form::Route,
@@ -162,7 +162,7 @@ component_keys! {
 
     /// The port that Prometheus scrapes, as its name or as `{port, path, scheme, interval}`. It gives `prometheus.io`
     /// annotations, or a ServiceMonitor if the top-level `monitoring` asks for those.
-    Scrape = "scrape" { takes: [text(), scrape()] }
+    Scrape = "scrape" { takes: [text(), scrape()], merge: Form::Scrape }
 
     /// The Service's labels. Values need no quotes: `true` and `1.10` become exactly those strings.
     Labels = "labels" { takes: [map_of(text())] }
@@ -317,42 +317,79 @@ map_keys! {
         "scheme": [words(SCHEMES)],
         /// The time between scrapes, such as `30s`. Only a ServiceMonitor can use it.
         "interval": [duration()],
+        /// The name of the ServiceMonitor. Default: that of the Service.
+        "name": [text()],
+        /// Labels of the Service by which the ServiceMonitor finds it. Default: one that `render` adds for that.
+        "selector": [map_of(text())],
+        /// A JSON merge patch on the ServiceMonitor, for fields such as `relabelings`.
+        "patch": [json!({"type": "object"})],
     }
 
     ROUTE, long_route {
-        /// A host name or a list of them. A name may start with `*.`.
+        /// A host name or a list of them. A name may start with `*.`, and `"*"` is any host. TCP and UDP have none.
         "host": one_or_many(text()),
         /// A path prefix, matched by whole segments: `/api` matches `/api/cart` but not `/apiary`. Default: `/`.
         "path": [text()],
         /// `true` matches only the path itself, and nothing below it.
         "exact": [flag()],
-        /// The TCP port of the Service that gets the requests, by name or number. Default: the port named `http`, or
+        /// The port of the Service that gets the requests, by name or number. Default: the port named `http`, or
         /// else the only one apart from that in `scrape`.
         "port": [text()],
+        /// What the port speaks, and so the kind of route: `http`, `https`, `grpc`, `passthrough`, `tcp` or `udp`.
+        /// Default: what the port's `appProtocol`, its name or `tls.secret` shows, else `http`.
+        "protocol": [words(RouteProtocol::ALL.map(RouteProtocol::name))],
         /// The name of the gateway, under the top-level `gateways`. It may be left out if there is only one.
         "via": [text()],
-        /// The name of the Ingress or HTTPRoute. Default: the names of the Service and the gateway, as in `web-edge`.
+        /// The name of the route's object. Default: the names of the Service and the gateway, as in `web-edge`.
         "name": [text()],
-        /// Annotations for the Ingress or HTTPRoute. They override those of the gateway.
+        /// The CIDRs or IP addresses that may send requests, in place of the gateway's `allow`. `null` lets everyone
+        /// in.
+        "allow": one_or_many(text()),
+        /// A map from header to value. Only requests that have them all match.
+        "headers": [map_of(text())],
+        /// A host or a URL to send clients to, with status 301. The path is kept unless the URL has one.
+        "redirect": [text()],
+        /// What replaces the matched prefix in the path that the pods see, such as `/`.
+        "rewrite": [text()],
+        /// A map from component to weight, such as `{web: 90, web-canary: 10}`. Each must have the route's port.
+        "split": [map_of(integer(0, 1_000_000))],
+        /// How long the gateway waits for an answer, such as `30s`.
+        "timeout": [duration()],
+        /// The origins whose pages may call, such as `https://app.example.com`, or `"*"`. They get the usual methods,
+        /// and no cookies.
+        "cors": one_or_many(text()),
+        /// Annotations for the route's object. They override those of the gateway.
         "annotations": [map_of(text())],
-        /// Labels for the Ingress or HTTPRoute. They override those of the gateway and the Service.
+        /// Labels for the route's object. They override those of the gateway and the Service.
         "labels": [map_of(text())],
+        /// A JSON merge patch on the route's object. It may add fields, and may not undo what a key wrote.
+        "patch": [json!({"type": "object"})],
     }
 
     GATEWAY, gateway {
         /// The name of an IngressClass. Routes through this gateway become Ingresses.
         "ingress": [text()],
-        /// A Gateway of the Gateway API, as `NAME` or `NAMESPACE/NAME`. Routes through it become HTTPRoutes.
+        /// A Gateway of the Gateway API, as `NAME` or `NAMESPACE/NAME`. Routes through it become HTTPRoutes and their
+        /// like.
         "gateway": [text()],
+        /// The controller that serves it: `nginx`, `traefik`, `alb`, `gce`, `azure`, `tailscale`, `cloudflare`,
+        /// `cilium`, `envoy` or `istio`. Default: the one whose usual class `ingress` names.
+        "controller": [words(platform::gateways::ALL.map(|controller| controller.name))],
         /// With `gateway`: the name of the one listener that routes attach to. Default: all listeners.
         "listener": [text()],
-        /// With `ingress`: the cert-manager ClusterIssuer, or `Issuer/NAME`, that issues a certificate for each
-        /// Ingress.
+        /// With `ingress`: the cert-manager ClusterIssuer, or `Issuer/NAME`, that issues the certificates.
         "issuer": [text()],
         /// With `ingress`, in place of `issuer`: the name of a Secret that already holds the certificate.
         "secret": [text()],
-        /// `public` or `private`. It tells `report` and `diff` who can reach this gateway, and changes no object.
+        /// With `ingress`, in place of `issuer`: the ARN or name of a certificate that the cloud holds.
+        "certificate": one_or_many(text()),
+        /// `true` also serves requests without TLS. Otherwise an Ingress with TLS redirects or refuses them.
+        "plainHTTP": [flag()],
+        /// `public` or `private`: who can reach this gateway. Where each Ingress decides that, it is written, and
+        /// nothing may undo it.
         "reach": [words(REACHES.map(|(name, _)| name))],
+        /// The CIDRs or IP addresses that may send requests to each route through this gateway.
+        "allow": one_or_many(text()),
         /// Annotations for each route through this gateway.
         "annotations": [map_of(text())],
         /// Labels for each route through this gateway.

@@ -67,6 +67,9 @@ impl Reader {
     /// Merges a node that has nothing above or below it.
     #[inline]
     fn alone<'n>(&mut self, scope: &Scope, node: &'n Node, form: Form) -> Option<Cow<'n, Node>> {
+        if form == Form::Allow && node.is_nothing() {
+            return Some(Cow::Borrowed(node));
+        }
         let node = self.expand(scope, node);
         match node.value {
             Value::Null if form == Form::Patch => {
@@ -83,6 +86,9 @@ impl Reader {
         let mut maps: [Option<Cow<'n, Node>>; 4] = Default::default();
         let mut found = 0;
         for node in layers.into_iter().flatten().flat_map(stack::parts).rev() {
+            if form == Form::Allow && found == 0 && node.value == Value::Null {
+                return Some(Cow::Borrowed(node));
+            }
             let mut node = self.expand(scope, node);
             let mut replaces_lower = false;
             match form {
@@ -118,7 +124,7 @@ impl Reader {
         }
         let inner = match form {
             Form::Ports => Form::NamedPort,
-            Form::Patch => Form::Patch,
+            Form::Patch | Form::Route | Form::Scrape => form,
             _ => Form::Plain,
         };
         match found {
@@ -133,21 +139,26 @@ impl Reader {
         if self.is_settled(&node) {
             return node;
         }
-        let mut alone = |child: &Node| self.alone(scope, child, form).map(Cow::into_owned);
+        let mut alone = |child: &Node, form| self.alone(scope, child, form).map(Cow::into_owned);
         let value = match &node.value {
             // An item that is left blank stays, for its reader to refuse. One that is null is left out.
             Value::List(items) => Value::List(
                 items
                     .iter()
-                    .filter_map(|item| match alone(item) {
-                        None if item.value == Value::Absent => Some(item.clone()),
-                        merged => merged,
+                    .filter_map(|item| {
+                        match alone(item, if form == Form::Allow { Form::Plain } else { form }) {
+                            None if item.value == Value::Absent => Some(item.clone()),
+                            merged => merged,
+                        }
                     })
                     .filter(|item| item.value != Value::Null)
                     .collect(),
             ),
             Value::Map(entries) => Value::Map(
-                entries.iter().filter_map(|entry| Some(with_value(entry, alone(&entry.value)?))).collect(),
+                entries
+                    .iter()
+                    .filter_map(|entry| Some(with_value(entry, alone(&entry.value, form.under(&entry.key))?)))
+                    .collect(),
             ),
             _ => return node,
         };
@@ -166,7 +177,7 @@ impl Reader {
             }
         }
         let merged = keys.into_values().filter_map(|(entry, layers)| {
-            Some(with_value(entry, self.merge(scope, layers, form)?.into_owned()))
+            Some(with_value(entry, self.merge(scope, layers, form.under(&entry.key))?.into_owned()))
         });
         Node::new(span, Value::Map(merged.collect()))
     }

@@ -83,13 +83,15 @@ pub(super) fn states_protection(layer: &Node) -> bool {
     let is_given = |path: &[&str]| layer.at(path).is_some_and(|node| !node.is_nothing());
     let is_narrow = |word: &str| Width::named(&word.to_lowercase()) < Width::Open;
     let annotations = |holder| Node::get(holder, "annotations").map_or(&[][..], Node::entries);
-    let mut of_routes = layer.get("route").map_or(&[][..], Node::one_or_many).iter().flat_map(annotations);
+    let routes = layer.get("route").map_or(&[][..], Node::one_or_many);
+    let mut of_routes = routes.iter().flat_map(annotations);
     is_template(layer)
         || [&["allow"][..], &["tls", "certificate"], &["patch", "spec", "loadBalancerSourceRanges"]]
             .into_iter()
             .any(is_given)
         || ["tls", "expose"].iter().filter_map(|key| layer.get(key)).any(is_template)
         || layer.text_at(&["expose"]).is_some_and(is_narrow)
+        || routes.iter().any(|route| route.get("allow").is_some_and(|allow| !allow.is_nothing()))
         || of_routes.any(|entry| guards::with_key(&entry.key).is_some())
         || annotations(layer)
             .iter()

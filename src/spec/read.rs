@@ -44,6 +44,8 @@ pub struct Reader {
     /// Work not yet charged to the budget, in bytes. Defaults are read again for each component, and components
     /// for each environment, so even what gives no output has to count.
     pub work: usize,
+    /// It reads a component that another one names. Its routes are left out, since they may name that one in turn.
+    pub is_peeking: bool,
 }
 
 impl Reader {

@@ -82,6 +82,17 @@ impl Budget {
         self.bytes.fetch_add(count, Ordering::Relaxed);
     }
 
+    /// The Services and the bytes so far.
+    pub fn spent(&self) -> (usize, usize) {
+        (self.services.load(Ordering::Relaxed), self.bytes.load(Ordering::Relaxed))
+    }
+
+    /// Before work that is done a second time, and counts once.
+    pub fn go_back_to(&self, (services, bytes): (usize, usize)) {
+        self.services.store(services, Ordering::Relaxed);
+        self.bytes.store(bytes, Ordering::Relaxed);
+    }
+
     pub fn too_many_services(&self) -> bool {
         self.services.load(Ordering::Relaxed) > SERVICES
     }

@@ -56,6 +56,19 @@ fn the_key_tables_are_current() {
         format!("| Key | Meaning |\n|---|---|\n{}", rows.collect::<String>())
     };
     let text = with_part(&read("docs/spec.md"), "top-level keys", &table(&schema()["properties"]));
+    let of_items = |key: &Value| {
+        let text = key.to_string();
+        let start = text.find(r#"{"type":"object","properties":"#).unwrap();
+        let first = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>().next();
+        table(&first.unwrap().unwrap()["properties"])
+    };
+    let page = with_part(
+        &read("docs/routes.md"),
+        "route keys",
+        &of_items(&schema()["definitions"]["component"]["properties"]["route"]),
+    );
+    let page = with_part(&page, "gateway keys", &of_items(&schema()["properties"]["gateways"]));
+    assert_current("docs/routes.md", &page);
     assert_current(
         "docs/spec.md",
         &with_part(&text, "component keys", &table(&schema()["definitions"]["component"]["properties"])),

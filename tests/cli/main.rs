@@ -30,6 +30,7 @@ mod recorded;
 mod references;
 mod release;
 mod report;
+mod route_keys;
 mod routes;
 mod rule_docs;
 mod schema;

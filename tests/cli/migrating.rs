@@ -178,12 +178,10 @@ fn routes_that_a_spec_cannot_give_are_named_and_left_alone() {
         format!("{BASE}---\n{api}"),
         ingress("shop", CLASS, &[("shop.example.com", "/", "web")]),
         ingress("twin", CLASS, &[("shop.example.com", "/", "api")]),
-        ingress("both", CLASS, &[("a.example.com", "/", "web"), ("b.example.com", "/", "api")]),
         ingress("classless", "", &[("c.example.com", "/", "web")]),
-        ingress("slash", CLASS, &[("d.example.com", "/x/", "web")]),
         ingress("partial", &format!("{CLASS} tls: [{{hosts: [other.example.com], secretName: s}}],"), &[("e.example.com", "/", "web")]),
         "---\n{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: slow}, spec: {parentRefs: [{name: g}], \
-         hostnames: [f.example.com], rules: [{timeouts: {request: 9s}, backendRefs: [{name: web, port: 80}]}]}}\n".into(),
+         hostnames: [f.example.com], rules: [{timeouts: {backendRequest: 9s}, backendRefs: [{name: web, port: 80}]}]}}\n".into(),
     ];
     let run = pipe(&["import", "-"], input.concat());
     let notes = Vec::from_iter(run.stderr.lines().filter_map(|line| line.strip_prefix("note: left ")));
@@ -191,11 +189,9 @@ fn routes_that_a_spec_cannot_give_are_named_and_left_alone() {
         notes,
         [
             "Ingress twin alone: another route has one of its hosts and paths",
-            "Ingress both alone: it leads to several Services, and a route belongs to one",
             "Ingress classless alone: it has no `ingressClassName`, and a route needs one",
-            "Ingress slash alone: the spec would change its `spec.rules[0].http.paths[0].path`",
-            "Ingress partial alone: the spec would change its `spec.tls[0].hosts[0]`",
-            "HTTPRoute slow alone: the spec has no key for its `spec.rules[0].timeouts`",
+            "Ingress partial alone: its `spec.tls[0]` has a host that no rule has",
+            "HTTPRoute slow alone: the spec has no key for its `spec.rules[0].timeouts.backendRequest`",
         ]
     );
     let spec = run.ok();

@@ -62,14 +62,14 @@ fn a_new_host_or_path_renames_nothing() {
 }
 
 #[test]
-fn a_layer_that_changes_a_gateways_kind_keeps_only_its_reach() {
+fn a_layer_that_changes_a_gateways_kind_keeps_only_what_holds_for_both() {
     let common =
         "gateways: {edge: {gateway: infra/edge, listener: https, reach: private, labels: {old: kind}}}";
     let spec = "include: common.yaml
 components: {web: {ports: 80, route: a.example}}
 environments:
   same: {gateways: {edge: {gateway: other}}}
-  changed: {gateways: {edge: {ingress: nginx, labels: {new: kind}}}}
+  changed: {gateways: {edge: {ingress: alb, plainHTTP: true, labels: {new: kind}}}}
   back: {extends: changed, gateways: {edge: {gateway: other}}}";
     let scratch = Scratch::with(&[("common.yaml", common), ("spec.yaml", spec)]);
     let route = |name| documents(&scratch.render(&["spec.yaml", "-e", name]).ok()).remove(1);

@@ -109,10 +109,34 @@ impl<'i> Draft<'i> {
         self.services.iter().map(key).collect()
     }
 
+    /// Gives each `split` the keys of its components, in place of the names of their Services.
+    fn name_splits(&self, keys: &[String], components: &mut [Component]) {
+        let by_id: HashMap<_, _> =
+            self.services.iter().map(|service| (service.namespace(), service.name())).zip(keys).collect();
+        for (service, component) in self.services.iter().zip(components) {
+            let items = match component.get_mut(Key::Route.name()) {
+                Some(Value::Array(items)) => items.as_mut_slice(),
+                route => route.map(std::slice::from_mut).unwrap_or_default(),
+            };
+            let key = |name: &String| {
+                by_id.get(&(service.namespace(), name.as_str())).map_or(name.clone(), |&key| key.clone())
+            };
+            for split in items.iter_mut().filter_map(|item| item.get_mut("split")) {
+                *split = split
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .map(|(name, weight)| (key(name), weight.clone()))
+                    .collect();
+            }
+        }
+    }
+
     /// The spec for this cluster alone.
     pub fn top_level(&self, keys: Vec<String>) -> Component {
         let (mut top_level, mut components) = (self.head.clone(), self.components.clone());
         insert_map(&mut top_level, "defaults", defaults::hoist(&self.services, &mut components));
+        self.name_splits(&keys, &mut components);
         let keyed = keys.into_iter().zip(components).map(|(key, mut component)| {
             if component[Key::Name.name()] == key {
                 component.shift_remove(Key::Name.name());

@@ -184,7 +184,11 @@ fn with_env(text: &str, name: &str) -> String {
 /// The value of more than half of the environments, if the others' values replace it whole.
 fn usual_value(key: &str, values: &[(&str, &Value)]) -> Option<Value> {
     // A route that replaces another may not leave out its path or its annotations.
-    let has_path = || values.iter().any(|(_, value)| value.to_string().contains('/'));
+    let has_path = || {
+        values
+            .iter()
+            .any(|(_, value)| ["/", "\"headers\""].iter().any(|text| value.to_string().contains(text)))
+    };
     if key == Key::Selector.name()
         || (key == Key::Route.name() && has_path())
         || values.iter().any(|(_, value)| value.is_object())

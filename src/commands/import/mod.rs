@@ -53,7 +53,7 @@ pub struct Input<'o> {
 
 pub struct Imported {
     pub spec: String,
-    /// A sentence for each route, monitor or slice that the spec does not give, and for each `ignore` that it has.
+    /// A sentence for each route, monitor or slice that the spec does not give as it is, and for each `ignore` that it has.
     pub notes: Vec<String>,
 }
 
@@ -83,13 +83,17 @@ pub fn import(inputs: &[Input], flags: &ClusterFlags) -> Result<Imported, Vec<Di
 
 fn verified(drafts: &mut [Draft], mut notes: Vec<String>) -> Result<Imported, Vec<Diagnostic>> {
     notes.extend(drafts.iter_mut().flat_map(Draft::ignore_lost_protections));
-    Ok(Imported { spec: verified_spec(drafts)?, notes })
+    let (spec, changes) = verified_spec(drafts)?;
+    notes.extend(changes);
+    Ok(Imported { spec, notes })
 }
 
-fn verified_spec(drafts: &[Draft]) -> Result<String, Vec<Diagnostic>> {
+/// With a sentence for each route that it gives in another form.
+fn verified_spec(drafts: &[Draft]) -> Result<(String, Vec<String>), Vec<Diagnostic>> {
     let verified = |top_level: Component| {
         let text = write::spec(&top_level);
-        drafts.iter().try_for_each(|draft| verify(&text, draft)).map(|()| text)
+        let changes = drafts.iter().map(|draft| verify(&text, draft)).collect::<Result<Vec<_>, _>>()?;
+        Ok((text, changes.concat()))
     };
     match drafts {
         [only] if only.input.environment.is_none() => {
@@ -100,8 +104,8 @@ fn verified_spec(drafts: &[Draft]) -> Result<String, Vec<Diagnostic>> {
     }
 }
 
-/// Whether `text` gives the draft's objects in the draft's environment, and no others.
-fn verify(text: &str, draft: &Draft) -> Result<(), Vec<Diagnostic>> {
+/// Whether `text` gives the draft's objects in the draft's environment, and no others. Gives what changes in the routes.
+fn verify(text: &str, draft: &Draft) -> Result<Vec<String>, Vec<Diagnostic>> {
     let lost = |index: usize, reason: &str| Err(vec![lost(draft.input.services[index], reason)]);
     let Some(spec) = Spec::all_in(&Source::detached(text)).0.pop() else {
         return lost(0, "the spec cannot be read back");
@@ -117,10 +121,12 @@ fn verify(text: &str, draft: &Draft) -> Result<(), Vec<Diagnostic>> {
     {
         return lost(index, "the spec renders it differently");
     }
-    if rendered.len() != draft.services.len() || !companions::are_the_same(&companions, &draft.companions) {
+    if rendered.len() != draft.services.len()
+        || companions::difference(&companions, &draft.companions).is_some()
+    {
         return lost(0, "the spec renders other objects beside it");
     }
-    Ok(())
+    Ok(companions::changes(&companions, &draft.companions, draft.input.environment))
 }
 
 fn lost(object: &ServiceObject, reason: &str) -> Diagnostic {

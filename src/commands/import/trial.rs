@@ -56,8 +56,12 @@ pub struct Trial<'h> {
 
 impl Trial<'_> {
     pub fn render(&self, component: &Component) -> Rendered {
+        self.render_all(json!({"trial": component}))
+    }
+
+    pub fn render_all(&self, components: Value) -> Rendered {
         let mut spec = self.head.clone();
-        spec.insert("components".into(), json!({"trial": component}));
+        spec.insert("components".into(), components);
         render(&Spec::new(Node::from_json(&spec.into(), Span::default()), Vec::new()), None)
     }
 

@@ -82,6 +82,10 @@ kinds! {
     LISTENER_SET = tree("ListenerSet", GATEWAY_API).listens(gateway_api::listeners);
     X_LISTENER_SET = tree("XListenerSet", &["gateway.networking.x-k8s.io"]).listens(gateway_api::listeners);
     REFERENCE_GRANT = tree("ReferenceGrant", GATEWAY_API);
+    BACKEND_TLS_POLICY = tree("BackendTLSPolicy", GATEWAY_API);
+    SECURITY_POLICY = tree("SecurityPolicy", &["gateway.envoyproxy.io"]);
+    MIDDLEWARE = tree("Middleware", TRAEFIK);
+    SERVERS_TRANSPORT = tree("ServersTransport", TRAEFIK);
     OPENSHIFT_ROUTE = tree("Route", &["route.openshift.io", ""]).routes(openshift::route);
     INGRESS_ROUTE = tree("IngressRoute", TRAEFIK).routes(traefik::route);
     INGRESS_ROUTE_TCP = tree("IngressRouteTCP", TRAEFIK).routes(traefik::route);

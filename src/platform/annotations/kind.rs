@@ -101,7 +101,7 @@ fn choices(list: &'static str) -> impl Iterator<Item = &'static str> {
     list.split_once(':').map_or(list, |(_, words)| words).split(',')
 }
 
-fn go_bool(value: &str) -> Option<bool> {
+pub fn go_bool(value: &str) -> Option<bool> {
     match value {
         "true" | "True" | "TRUE" | "t" | "T" | "1" => Some(true),
         "false" | "False" | "FALSE" | "f" | "F" | "0" => Some(false),

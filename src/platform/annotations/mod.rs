@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-pub use kind::{Kind, go_duration, is_false, is_true, key_values};
+pub use kind::{Kind, go_bool, go_duration, is_false, is_true, key_values};
 pub use near_miss::{NearMiss, near_miss};
 
 use super::Platform;

@@ -1,10 +1,13 @@
 //! GKE (kubernetes/ingress-gce).
 
+mod writing;
+
 use super::Controller;
 
 pub static GCE: Controller = Controller {
     name: "gce",
     title: "GKE",
+    writing: writing::WRITING,
     ids: &["networking.gke.io/gateway"],
     ingress_classes: &["gce", "gce-internal", "gce-regional-external"],
     gateway_classes: &[

@@ -7,11 +7,16 @@ mod azure;
 mod cilium;
 mod cloudflare;
 mod envoy;
+mod gateway_api;
 mod gce;
 mod istio;
+mod lowering;
 mod nginx;
 mod tailscale;
 mod traefik;
+pub mod writing;
+
+pub use lowering::plan;
 
 pub static ALL: [&Controller; 10] = [
     &nginx::NGINX,
@@ -38,11 +43,18 @@ pub struct Controller {
     pub ingress_classes: &'static [&'static str],
     /// Its usual GatewayClasses. Empty if it takes no Gateway.
     pub gateway_classes: &'static [&'static str],
+    pub writing: writing::Writing,
 }
 
 /// What most controllers do.
-const USUAL: Controller =
-    Controller { name: "", title: "", ids: &[], ingress_classes: &[], gateway_classes: &[] };
+const USUAL: Controller = Controller {
+    name: "",
+    title: "",
+    ids: &[],
+    ingress_classes: &[],
+    gateway_classes: &[],
+    writing: writing::STANDARD,
+};
 
 impl Controller {
     pub fn named(name: &str) -> Option<&'static Self> {

@@ -7,6 +7,7 @@
 use crate::ir::Gaps;
 use crate::kube::{Field, FieldProblem, Size, Step, limit_problems};
 use crate::platform::{self, PLATFORM_NEEDED, node_ports};
+use crate::project::output::companions;
 use crate::rules::collisions::Claim;
 use crate::rules::service::{Definition, ServiceObject};
 use crate::rules::{self, FIELD_DOES_NOT_APPLY, INVALID_LABEL, INVALID_NAME, PORTS_MISSING};
@@ -172,7 +173,8 @@ fn check(
     if let Some(component) = object.component()
         && (component.companions.is_some() || component.scraped_port.is_some())
     {
-        let found = rules::companions::check(object, component).into_iter();
+        let patched = companions::check_patches(object, component, environment.cluster.version);
+        let found = rules::companions::check(object, component).into_iter().chain(patched);
         diagnostics.extend(found.filter(|one| is_whole || one.is_error()).map(|one| object.report(one)));
     }
     dropped_bytes

@@ -18,9 +18,10 @@ use crate::parallel;
 use crate::platform::Platform;
 use crate::rules::collisions::Claim;
 
-use crate::spec::{Member, Overrides, Spec};
+use crate::spec::{Environment, Member, Overrides, Spec};
 use crate::text::yaml::{Entry, LIMIT_EXCEEDED};
 use crate::text::{Catalog, Diagnostic, Span, limits};
+use batch::Batch;
 use sink::Sink;
 
 #[derive(Default)]
@@ -31,8 +32,9 @@ pub struct Settings {
     pub live: Vec<Claim>,
     pub catalog: Catalog,
     pub only: Only,
-    /// Leaves every load balancer its node ports, as 0.1.0 did. That shows which generated files it wrote.
-    pub keeps_node_ports: bool,
+    /// Leaves every load balancer its node ports and writes routes for no controller, as 0.1.0 did. That shows which
+    /// generated files it wrote.
+    pub is_first_release: bool,
 }
 
 /// One spec in one environment.
@@ -88,19 +90,19 @@ pub fn environment(
     let (mut environment, diagnostics) = spec.resolve(entry, &settings.overrides, settings.catalog);
     environment.cluster =
         settings.cluster.or(&environment.stated_cluster).or(configured).over(ClusterSettings::default());
-    let members = environment.members();
-    spec.budget.spend_services(members.len().max(1));
-    let compile = |members: &[Member], keep| {
-        parallel::batches(members, |members| {
-            let mut sink = Sink::new(keep, members.len());
-            let put = &mut |services: &mut _| sink.put(services);
-            (batch::compile(spec, &environment, members, settings.keeps_node_ports, put), sink)
-        })
-    };
-    let (wanted, others) = settings.only.split(members);
-    let mut batches = compile(&wanted, keep);
-    if !others.is_empty() {
-        batches.extend(compile(&others, Keep::Nothing));
+    if settings.is_first_release {
+        environment.forget_controllers();
+    }
+    let spent = spec.budget.spent();
+    let mut batches = all_members(spec, &environment, keep, settings);
+    let claims = batches.iter().flat_map(|(batch, _)| &batch.claims);
+    if !settings.is_first_release
+        && !spec.budget.is_spent()
+        && environment.share_hosts(claims.filter_map(Claim::with_companions))
+    {
+        spec.budget.go_back_to(spent);
+        batches.clear();
+        batches = all_members(spec, &environment, keep, settings);
     }
     let mut compiled = Compiled {
         environment: entry.map(|entry| entry.key.to_string()),
@@ -127,6 +129,29 @@ pub fn environment(
         compiled.diagnostics.extend(batch.diagnostics.into_iter().chain(sink.diagnostics));
     }
     compiled
+}
+
+fn all_members(
+    spec: &Spec,
+    environment: &Environment,
+    keep: Keep,
+    settings: &Settings,
+) -> Vec<(Batch, Sink)> {
+    let members = environment.members();
+    spec.budget.spend_services(members.len().max(1));
+    let compile = |members: &[Member], keep| {
+        parallel::batches(members, |members| {
+            let mut sink = Sink::new(keep, members.len());
+            let put = &mut |services: &mut _| sink.put(services);
+            (batch::compile(spec, environment, members, settings.is_first_release, put), sink)
+        })
+    };
+    let (wanted, others) = settings.only.split(members);
+    let mut batches = compile(&wanted, keep);
+    if !others.is_empty() {
+        batches.extend(compile(&others, Keep::Nothing));
+    }
+    batches
 }
 
 /// Stands for the environment of `entry` and those after it.

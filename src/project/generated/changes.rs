@@ -32,7 +32,7 @@ pub struct Changes {
     pub list: Vec<Change>,
     /// Files that are current, and get a right checksum when the others are written.
     pub checksums: Vec<Change>,
-    /// Likewise, but they are as 0.1.0 wrote them, and lose node ports too.
+    /// Likewise, but they are as 0.1.0 wrote them, and lose node ports or get their routes mended too.
     pub upgrades: Vec<Change>,
     /// Files with this spec's comment that it cannot be shown to have written where they lie.
     pub strays: Vec<Stray>,
@@ -80,14 +80,14 @@ impl Run<'_> {
     /// With `force`, what another spec left in the tree is deleted like this one's.
     pub fn changes(&self, generated: &Generated, force: bool) -> Result<Changes, Error> {
         let mut changes = self.compare_with_stored(generated, force)?;
-        if self.differ_only_in_node_ports(&changes.list, generated) {
+        if self.are_from_first_release(&changes.list, generated) {
             changes.upgrades = std::mem::take(&mut changes.list);
         }
         Ok(changes)
     }
 
     /// Whether the stored output is just what 0.1.0, which wrote no checksums, gives for these specs.
-    fn differ_only_in_node_ports(&self, changes: &[Change], generated: &Generated) -> bool {
+    fn are_from_first_release(&self, changes: &[Change], generated: &Generated) -> bool {
         let may_be_upgrade = |change: &Change| match change.foreign {
             Some(Foreign::Unproven(Unproven::Missing)) => true,
             _ => change.old.is_none(),
@@ -101,7 +101,7 @@ impl Run<'_> {
             return false;
         }
         let mut run = self.clone();
-        run.options.keeps_node_ports = true;
+        run.options.is_first_release = true;
         run.generate(&generated.specs, &generated.destination).is_ok_and(|earlier| {
             !earlier.files.is_empty()
                 && run.compare_with_stored(&earlier, false).is_ok_and(|changes| changes.list.is_empty())

@@ -1,7 +1,12 @@
 //! Services and their companions as text: a stream, a JSON list, or the files of a kustomize tree.
 
 pub mod companions;
+mod gateway_route;
+mod ingress;
 pub mod json;
+mod owner;
+mod patch;
+mod routes;
 pub mod stream;
 pub mod tree;
 mod tree_item;

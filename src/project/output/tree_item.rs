@@ -8,9 +8,17 @@ use crate::kube::kinds::{self, Kind, Manifest};
 use crate::kube::{self, Service, ServiceView, names};
 use crate::text::yaml::emit;
 
-static COMPANION_KINDS: [&Kind; 5] = [
+static COMPANION_KINDS: [&Kind; 13] = [
     &kinds::INGRESS,
     &kinds::HTTP_ROUTE,
+    &kinds::GRPC_ROUTE,
+    &kinds::TLS_ROUTE,
+    &kinds::TCP_ROUTE,
+    &kinds::UDP_ROUTE,
+    &kinds::MIDDLEWARE,
+    &kinds::SERVERS_TRANSPORT,
+    &kinds::SECURITY_POLICY,
+    &kinds::BACKEND_TLS_POLICY,
     &kinds::SERVICE_MONITOR,
     &kinds::CERTIFICATE,
     &kinds::ENDPOINT_SLICE,

@@ -30,6 +30,8 @@ pub enum Collection {
 /// Each span is the place in the spec that gave the value. No collection is empty.
 pub trait Writer: Sized {
     fn object(&mut self, span: Span, fields: impl FnOnce(&mut Self));
+    /// A whole object that is a tree already.
+    fn tree(&mut self, root: Node);
     fn collection(&mut self, slot: Slot, kind: Collection, span: Span, content: impl FnOnce(&mut Self));
     fn scalar(&mut self, slot: Slot, value: Scalar, span: Span);
 
@@ -88,6 +90,11 @@ impl<'o> Yaml<'o> {
 }
 
 impl Writer for Yaml<'_> {
+    fn tree(&mut self, root: Node) {
+        self.out.push_str("---\n");
+        self.out.push_str(&emit::document(&root.to_json()));
+    }
+
     fn object(&mut self, _: Span, fields: impl FnOnce(&mut Self)) {
         self.out.push_str("---\n");
         fields(self);
@@ -144,6 +151,10 @@ impl<'o> Json<'o> {
 }
 
 impl Writer for Json<'_> {
+    fn tree(&mut self, root: Node) {
+        json::push_item(self.out, &root.to_json());
+    }
+
     fn object(&mut self, span: Span, fields: impl FnOnce(&mut Self)) {
         self.item(span, fields);
     }
@@ -177,6 +188,13 @@ pub struct Nodes {
 }
 
 impl Nodes {
+    /// The tree of the one object that `write` gives.
+    pub fn one(write: impl FnOnce(&mut Self)) -> Node {
+        let mut nodes = Self::default();
+        write(&mut nodes);
+        nodes.roots.remove(0)
+    }
+
     fn add(&mut self, slot: Slot, value: Node) {
         self.open.push(match slot {
             Slot::Field(field) => Entry::new(field, value),
@@ -187,6 +205,10 @@ impl Nodes {
 }
 
 impl Writer for Nodes {
+    fn tree(&mut self, root: Node) {
+        self.roots.push(root);
+    }
+
     fn object(&mut self, span: Span, fields: impl FnOnce(&mut Self)) {
         fields(self);
         self.roots.push(Node::new(span, Value::Map(std::mem::take(&mut self.open).into())));

@@ -189,6 +189,15 @@ impl Claim {
         self.details.as_ref()?.companions.as_deref()
     }
 
+    /// Its Service's namespace and name, with its companions.
+    pub fn with_companions(&self) -> Option<(&str, &str, &Companions)> {
+        Some((&self.who.namespace, &self.who.name, self.companions()?))
+    }
+
+    fn ignored(&self) -> Option<&Ignored> {
+        self.details.as_ref()?.ignored.as_ref()
+    }
+
     fn requests(&self) -> &[Request] {
         self.details.as_ref().map_or(&[], |details| &details.requests)
     }
@@ -276,6 +285,7 @@ pub fn check(new: &[&[Claim]], live: &[&[Claim]], cluster: &ClusterSettings) -> 
             }
         }
     }
+    diagnostics.extend(of_companions.clashes());
     diagnostics
 }
 

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-use super::guards::{Lost, unset_keys};
-use crate::ir::{Gateway, GatewayKind, IngressTls, Issuer, Spanned};
+use super::guards::{Lost, TLS_KEYS, lost_tls, unset_keys};
+use crate::ir::{Gateway, GatewayKind, IngressTls, Issuer, Spanned, Stated};
 use crate::kube::names;
+use crate::platform::gateways::writing::Writing;
+use crate::platform::gateways::{self, Controller};
 use crate::spec::choices::REACHES;
 use crate::spec::declare::Form;
 use crate::spec::keys;
@@ -32,7 +34,7 @@ pub(super) struct Gateways {
 #[derive(Default)]
 struct Losses {
     guards: Vec<Lost>,
-    unset_keys: Vec<Diagnostic>,
+    keys: Vec<Diagnostic>,
 }
 
 impl Gateways {
@@ -40,8 +42,8 @@ impl Gateways {
         self.losses.get(&gateway.name.value).map_or(&[], |losses| &losses.guards)
     }
 
-    pub fn unset_keys(&self, gateway: &Gateway) -> &[Diagnostic] {
-        self.losses.get(&gateway.name.value).map_or(&[], |losses| &losses.unset_keys)
+    pub fn lost_keys(&self, gateway: &Gateway) -> &[Diagnostic] {
+        self.losses.get(&gateway.name.value).map_or(&[], |losses| &losses.keys)
     }
 
     pub fn readable(&self) -> impl Iterator<Item = &Arc<Gateway>> {
@@ -65,8 +67,9 @@ fn kind_key(gateway: &Node) -> Option<&'static str> {
 }
 
 /// What is left of a layer beneath one that changes the gateway's kind.
-fn only_reach(layer: &Node) -> Node {
-    Node::new(layer.span, Value::Map(layer.entry("reach").cloned().into_iter().collect()))
+fn for_either_kind(layer: &Node) -> Node {
+    let kept = ["reach", "allow", "plainHTTP"].into_iter().filter_map(|key| layer.entry(key));
+    Node::new(layer.span, Value::Map(kept.cloned().collect()))
 }
 
 impl Reader {
@@ -78,16 +81,17 @@ impl Reader {
         let maps = self.two_maps(scope, written, WANTED);
         let mut gateways = Gateways { is_broken: self.failures > before, ..Gateways::default() };
         for entry in stack::combine(maps.iter().flatten().map(|map| &**map)).entries() {
-            if let Some((node, losses)) = self.merged_gateway(scope, &entry.value) {
+            if let Some((gateway, losses)) = self.merged_gateway(scope, entry) {
                 gateways.losses.insert(entry.key.clone(), losses);
-                gateways.by_name.insert(entry.key.clone(), self.gateway(entry, &node).map(Arc::new));
+                gateways.by_name.insert(entry.key.clone(), gateway.map(Arc::new));
             }
         }
         gateways
     }
 
-    /// Merges the layers of one gateway. One that changes its kind replaces all but `reach`.
-    fn merged_gateway(&mut self, scope: &Scope, written: &Node) -> Option<(Node, Losses)> {
+    /// Merges the layers of one gateway, and reads it. A layer that changes its kind keeps only what holds for both.
+    fn merged_gateway(&mut self, scope: &Scope, entry: &Entry) -> Option<(Option<Gateway>, Losses)> {
+        let written = &entry.value;
         let (mut layers, mut whole_layers, mut kind) = (Vec::new(), Vec::new(), None);
         for part in stack::parts(written) {
             let layer = self.expand(scope, part).into_owned();
@@ -98,22 +102,33 @@ impl Reader {
             if let Some(stated) = kind_key(&layer)
                 && kind.replace(stated).is_some_and(|before| before != stated)
             {
-                layers = layers.iter().filter(|layer: &&Node| layer.is_map()).map(only_reach).collect();
+                layers = layers.iter().filter(|layer: &&Node| layer.is_map()).map(for_either_kind).collect();
             }
             whole_layers.push(layer.clone());
             layers.push(layer);
         }
         let stack = Node::new(written.span, Value::Stack(layers.into()));
         let merged = self.merge(scope, [None, None, None, Some(&stack)], Form::Plain)?.into_owned();
-        let has_tls = merged.get("issuer").or(merged.get("secret")).is_some();
-        let keys: &[&str] = match kind {
-            Some("gateway") => &["listener"],
-            _ if has_tls => &[],
-            _ => &["issuer", "secret"],
-        };
-        let unset_keys = unset_keys(scope, stack::parts(&stack), &merged, keys);
+        let (kept, has_tls) = (stack::parts(&stack), TLS_KEYS.iter().any(|key| merged.get(key).is_some()));
+        let mut keys = unset_keys(scope, kept, &merged, &["allow"]);
+        let gateway = self.gateway(entry, &merged);
+        if !has_tls {
+            keys.extend(unset_keys(scope, kept, &merged, &TLS_KEYS));
+            let needs_tls = |gateway: &&Gateway| {
+                gateway.plain_http.is_none() && !Writing::of(gateway.controller).has_own_certificate
+            };
+            keys.extend(
+                gateway.as_ref().filter(needs_tls).and_then(|gateway| lost_tls(&whole_layers, kept, gateway)),
+            );
+        }
+        let mut allows = kept.iter().filter_map(|layer| layer.get("allow")).peekable();
+        if let Some(&first) = allows.peek()
+            && allows.all(|allow| allow.value == Value::Absent)
+        {
+            self.empty_allow::<()>(first.span);
+        }
         let guards = self.lost_guards(scope, &whole_layers, &merged);
-        Some((merged, Losses { guards, unset_keys }))
+        Some((gateway, Losses { guards, keys }))
     }
 
     fn gateway(&mut self, entry: &Entry, node: &Node) -> Option<Gateway> {
@@ -125,10 +140,25 @@ impl Reader {
                 "write a name such as `edge`; it becomes part of the names of routes",
             );
         }
-        let [ingress, gateway, listener, issuer, secret, reach, annotations, labels] =
-            self.fields(node, "a gateway", keys::GATEWAY)?;
+        let [
+            ingress,
+            gateway,
+            controller,
+            listener,
+            issuer,
+            secret,
+            certificate,
+            plain_http,
+            reach,
+            allow,
+            annotations,
+            labels,
+        ] = self.fields(node, "a gateway", keys::GATEWAY)?;
         let reach =
             reach.and_then(|node| Some(Spanned::new(self.choice(node, "reach", &REACHES)?, node.span)));
+        let allow = allow.and_then(|allow| self.route_allow(allow));
+        let plain_http =
+            plain_http.and_then(|node| Some(Stated::new(self.flag(node)?, "plainHTTP", node.span)));
         let [annotations, labels] =
             [annotations, labels].map(|map| map.map(|map| self.pairs(map)).unwrap_or_default());
         let kind = match (ingress, gateway) {
@@ -139,13 +169,14 @@ impl Reader {
                     "a Gateway",
                     "remove it, or write `gateway` in place of `ingress`",
                 );
-                let tls = self.ingress_tls(issuer, secret);
+                let tls = self.ingress_tls(issuer, secret, certificate);
                 GatewayKind::Ingress { class: self.object_name(class, "IngressClass")?, tls }
             }
             (None, Some(gateway)) => {
                 let help = "remove it: a Gateway ends TLS itself, with the certificate of its listener";
                 self.refuse("issuer", issuer, "an Ingress", help);
                 self.refuse("secret", secret, "an Ingress", help);
+                self.refuse("certificate", certificate, "an Ingress", help);
                 let listener = listener.and_then(|listener| self.object_name(listener, "listener"));
                 let (namespace, name) = self.gateway_name(gateway)?;
                 GatewayKind::Gateway { namespace, name, listener }
@@ -165,16 +196,43 @@ impl Reader {
                 return self.fail(problem, node.span);
             }
         };
+        let controller = self.controller(controller, &kind).map(|controller| controller.name);
         if self.failures > before {
             return None;
         }
-        Some(Gateway {
-            name: Spanned::new(entry.key.clone(), entry.key_span),
-            kind,
-            reach,
-            annotations,
-            labels,
-        })
+        if let Some(Stated { value: false, by }) = plain_http
+            && !TLS_KEYS.iter().any(|key| node.get(key).is_some())
+            && !Writing::of(controller).has_own_certificate
+        {
+            let (key, example) = if ingress.is_some() { ("issuer", "NAME") } else { ("listener", "https") };
+            return self.missing(by.span, "to serve only TLS, the gateway", key, example);
+        }
+        let name = Spanned::new(entry.key.clone(), entry.key_span);
+        Some(Gateway { name, kind, controller, reach, allow, plain_http, annotations, labels })
+    }
+
+    fn controller(&mut self, stated: Option<&Node>, kind: &GatewayKind) -> Option<&'static Controller> {
+        let class = if let GatewayKind::Ingress { class, .. } = kind { Some(class) } else { None };
+        let usual = class.and_then(|class| Controller::of_ingress_class(&class.value));
+        let Some(node) = stated else { return usual };
+        let stated =
+            self.choice(node, "controller", &gateways::ALL.map(|controller| (controller.name, controller)))?;
+        match (class, usual) {
+            (Some(_), _) if stated.ingress_classes.is_empty() => {
+                let help = "write `gateway` in place of `ingress`, or name the controller of the class";
+                self.invalid(node.span, format!("{} serves no Ingress", stated.title), help)
+            }
+            (Some(class), Some(usual)) if usual != stated => {
+                let message = format!(
+                    "the class {} is that of {}, not of {}",
+                    quoted(&class.value),
+                    usual.title,
+                    stated.title
+                );
+                self.invalid(node.span, message, "remove `controller` (in an environment, set it to `null`)")
+            }
+            _ => Some(stated),
+        }
     }
 
     fn refuse(&mut self, key: &str, given: Option<&Node>, needed: &str, help: &str) {
@@ -185,15 +243,28 @@ impl Reader {
         }
     }
 
-    fn ingress_tls(&mut self, issuer: Option<&Node>, secret: Option<&Node>) -> Option<IngressTls> {
-        match (issuer, secret) {
-            (None, None) => None,
-            (Some(issuer), None) => self.issuer(issuer).map(IngressTls::Issuer),
-            (None, Some(secret)) => self.object_name(secret, "Secret").map(IngressTls::Secret),
-            (Some(_), Some(secret)) => self.invalid(
-                secret.span,
-                "a gateway has both `issuer` and `secret`",
-                "keep one (in an environment, set the other to `null`): an issuer fills a Secret for each Ingress",
+    fn ingress_tls(
+        &mut self,
+        issuer: Option<&Node>,
+        secret: Option<&Node>,
+        certificate: Option<&Node>,
+    ) -> Option<IngressTls> {
+        let given = TLS_KEYS
+            .into_iter()
+            .zip([issuer, secret, certificate])
+            .filter_map(|(key, node)| Some((key, node?)));
+        match Vec::from_iter(given)[..] {
+            [] => None,
+            [("issuer", issuer)] => self.issuer(issuer).map(IngressTls::Issuer),
+            [("secret", secret)] => self.object_name(secret, "Secret").map(IngressTls::Secret),
+            [(_, node)] => {
+                let certificates = self.listed(node, "a certificate's ARN or name")?;
+                Some(IngressTls::Certificate(Spanned::new(certificates.join(",").into(), node.span)))
+            }
+            [(first, _), (second, node), ..] => self.invalid(
+                node.span,
+                format!("a gateway has both `{first}` and `{second}`"),
+                "keep one (in an environment, set the other to `null`): each says where the certificate comes from",
             ),
         }
     }

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use crate::ir::{Gateway, GatewayKind, Pairs};
+use crate::ir::{Gateway, GatewayKind, Pairs, RouteObject};
 use crate::platform::guards::{self, Guard};
 use crate::spec::read::Reader;
 use crate::spec::scope::Scope;
@@ -14,18 +14,44 @@ use crate::text::{Diagnostic, Span, declare_rules, quoted};
 declare_rules! {
     /// A setting of a route or a gateway is dropped, because its template gives null or nothing.
     ///
-    /// Without `path` or `exact` a route takes more requests, without `listener` it is on all listeners, without
-    /// `issuer` or `secret` it has no TLS, and without an annotation for an allow list or a login it lets everyone
-    /// in. Most often a `--set` or `--values` was forgotten. Give the value. To go without on purpose, end the
-    /// template with `or none`, as in `"{{ values.path or none }}"`.
+    /// Without `path`, `exact` or a header a route takes more requests, without `listener` it is on all listeners,
+    /// without `issuer`, `secret` or `certificate` it has no TLS, and without `allow` or an annotation for a login it
+    /// lets everyone in. Most often a `--set` or `--values` was forgotten. Give the value. To go without on purpose,
+    /// end the template with `or none`, as in `"{{ values.path or none }}"`.
     ROUTE_SETTING_UNSET = Unprotected("route-setting-unset");
 
-    /// An annotation for an allow list or a login does not protect a route.
+    /// A route loses its TLS, or an annotation for an allow list or a login does not protect it.
     ///
     /// An ingress controller reads only its own annotations, and on its own Ingresses. On an HTTPRoute, under
-    /// another controller's class or on the Service they do nothing, and a gateway that changes between `ingress`
-    /// and `gateway` drops them. Protect the route as its controller does, then write `null` for the annotation.
+    /// another controller's class or on the Service they do nothing. A gateway that changes between `ingress` and
+    /// `gateway` drops them, and its `issuer`, `secret`, `certificate` or `listener` too. Write `allow` or the key
+    /// that takes their place, or else protect the route as its controller does and write `null` for what is lost.
     ROUTE_GUARD_LOST = Unprotected("route-guard-lost");
+}
+
+/// The keys of a gateway with which its routes get TLS.
+pub(super) const TLS_KEYS: [&str; 4] = ["issuer", "secret", "certificate", "listener"];
+
+/// The problem of a gateway that has no TLS because it changed its kind. `layers` are as they were written, and `kept`
+/// what the change has left of them.
+pub(super) fn lost_tls(layers: &[Node], kept: &[Node], gateway: &Gateway) -> Option<Diagnostic> {
+    let top =
+        |layers: &[Node], key| layers.iter().rev().find_map(|layer| stack::top(layer.get(key)?).cloned());
+    let (key, lost) = TLS_KEYS
+        .into_iter()
+        .filter(|key| top(kept, key).is_none())
+        .find_map(|key| Some((key, top(layers, key).filter(|node| !node.is_nothing())?)))?;
+    let (chosen_at, replacement) = match &gateway.kind {
+        GatewayKind::Ingress { class, .. } => (class.span, "`issuer`, `secret` or `certificate`"),
+        GatewayKind::Gateway { name, .. } => {
+            (name.span, "`listener` with the name of the Gateway's HTTPS listener")
+        }
+    };
+    let message = format!(
+        "the gateway changes its kind here, so its routes lose `{key}` and may be served without TLS"
+    );
+    let problem = ROUTE_GUARD_LOST.says(message, format!("add {replacement}, or else `plainHTTP: true`"));
+    Some(problem.at(chosen_at).beside(lost.span, "this is lost"))
 }
 
 /// A guard that a layer states, and the merged layers lack.
@@ -101,8 +127,7 @@ impl Reader {
 /// The annotations that one route gets.
 pub(super) struct Guarded<'r> {
     pub span: Span,
-    pub gateway: &'r Gateway,
-    pub own: &'r Pairs,
+    pub object: &'r RouteObject,
 }
 
 fn guards_in(annotations: &Pairs) -> impl Iterator<Item = (&Entry, Guard)> {
@@ -114,25 +139,31 @@ fn guards_in(annotations: &Pairs) -> impl Iterator<Item = (&Entry, Guard)> {
 
 impl Guarded<'_> {
     fn guards(&self) -> impl Iterator<Item = (&Entry, Guard)> {
-        let inherited = guards_in(&self.gateway.annotations);
-        guards_in(self.own).chain(inherited.filter(|(entry, _)| self.own.entry(&entry.key).is_none()))
+        let inherited = guards_in(&self.object.gateway.annotations);
+        guards_in(&self.object.annotations)
+            .chain(inherited.filter(|(entry, _)| self.object.annotations.entry(&entry.key).is_none()))
     }
 
     fn reads(&self, guard: Guard) -> bool {
-        match &self.gateway.kind {
+        match &self.object.gateway.kind {
             GatewayKind::Ingress { class, .. } => guard.is_read("Ingress", Some(&class.value)),
             GatewayKind::Gateway { .. } => guard.is_read("HTTPRoute", None),
         }
     }
 
     fn lacks(&self, wanted: Guard) -> bool {
-        !self.guards().any(|(_, guard)| self.reads(guard) && guard.stands_in_for(wanted))
+        let is_replaced = wanted.is_source_list() && self.object.allow().is_some();
+        !is_replaced && !self.guards().any(|(_, guard)| self.reads(guard) && guard.stands_in_for(wanted))
     }
 
     /// Reports those of `lost` that have no value, and gives the others that nothing stands in for.
     pub fn dropped<'l>(&self, lost: &'l [Lost], reader: &mut Reader) -> Vec<&'l Lost> {
         let has_own = |key| {
-            self.own.entry(key).and_then(|own| own.value.text()).is_some_and(|text| !text.trim().is_empty())
+            self.object
+                .annotations
+                .entry(key)
+                .and_then(|own| own.value.text())
+                .is_some_and(|text| !text.trim().is_empty())
         };
         lost.iter()
             .filter(|lost| lost.is_unset && !has_own(&lost.key))
@@ -142,21 +173,28 @@ impl Guarded<'_> {
 
     /// `of_gateway` is what the layers of its gateway lose.
     pub fn check(&self, of_gateway: &[Lost], of_service: &Pairs, reader: &mut Reader) {
-        const INSTEAD: &str = "protect the route as its controller does, then write `null` for";
-        let (chosen_at, place) = match &self.gateway.kind {
+        let instead = |guard: Guard| {
+            let replacement = if guard.is_source_list() {
+                "write `allow`"
+            } else {
+                "protect the route as its controller does"
+            };
+            format!("{replacement}, then write `null` for")
+        };
+        let (chosen_at, place) = match &self.object.gateway.kind {
             GatewayKind::Ingress { class, .. } => (class.span, "an Ingress of another controller"),
             GatewayKind::Gateway { name, .. } => (name.span, "an HTTPRoute"),
         };
         for lost in self.dropped(of_gateway, reader) {
             let message =
                 format!("the gateway changes its kind here, so its routes lose {}", quoted(&lost.key));
-            let problem =
-                ROUTE_GUARD_LOST.says(message, format!("{INSTEAD} the gateway's `annotations` here"));
+            let problem = ROUTE_GUARD_LOST
+                .says(message, format!("{} the gateway's `annotations` here", instead(lost.guard)));
             reader.report(problem.at(chosen_at).beside(lost.span, "this is lost"));
         }
-        for (entry, _) in self.guards().filter(|&(_, guard)| !self.reads(guard) && self.lacks(guard)) {
+        for (entry, guard) in self.guards().filter(|&(_, guard)| !self.reads(guard) && self.lacks(guard)) {
             let message = format!("{} keeps nobody out of {place}", quoted(&entry.key));
-            let problem = ROUTE_GUARD_LOST.says(message, format!("{INSTEAD} this annotation"));
+            let problem = ROUTE_GUARD_LOST.says(message, format!("{} this annotation", instead(guard)));
             reader.report(problem.at(entry.key_span).beside(chosen_at, "this does not read it"));
         }
         for (entry, guard) in guards_in(of_service) {

@@ -1,6 +1,7 @@
 //! The hosts and paths that a route may have. They are the same for an Ingress and an HTTPRoute, so that changing
 //! the kind of a gateway breaks no route.
 
+use crate::ir::Route;
 use crate::kube::{address, names};
 use crate::text::bytes::ByteSet;
 use crate::text::quoted;
@@ -23,6 +24,9 @@ pub fn host(written: &str) -> Result<Text, Refusal> {
         |reason: &str, help| Err(Refusal { message: format!("the host {} {reason}", quoted(written)), help });
     if written.is_empty() {
         return Err(Refusal { message: "the route has no host".into(), help: HELP });
+    }
+    if written == Route::ANY_HOST {
+        return Ok(written.into());
     }
     let mut host = Text::from(written);
     host.make_ascii_lowercase();

@@ -1,14 +1,18 @@
 //! Reads the keys that give objects beside the Service: `route`, `scrape`, `tls.secret` and `endpoints`.
 
+mod backends;
 mod endpoints;
 mod gateways;
 mod grouping;
 pub(super) mod guards;
+mod handling;
 mod hosts;
 pub(super) mod overrides;
 pub(super) mod routes;
 pub(super) mod scrape;
 mod settings;
+mod shared_hosts;
+mod split;
 
 use std::sync::Arc;
 
@@ -24,6 +28,20 @@ impl Environment<'_> {
     /// Those that could be read.
     pub fn gateways(&self) -> impl Iterator<Item = &Arc<Gateway>> {
         self.companions.gateways.readable()
+    }
+
+    /// Writes routes for no controller and as plain HTTP, as 0.1.0 did.
+    pub fn forget_controllers(&mut self) {
+        self.companions.knows_no_controllers = true;
+    }
+
+    /// Takes the namespace, name and companions of every Service. Gives whether their routes have to be read again,
+    /// now that it is known which hosts they share.
+    pub fn share_hosts<'c>(&mut self, all: impl Iterator<Item = (&'c str, &'c str, &'c Companions)>) -> bool {
+        if self.gateways().any(|gateway| shared_hosts::may_need(gateway)) {
+            self.companions.shared_hosts = shared_hosts::SharedHosts::among(all);
+        }
+        !self.companions.shared_hosts.is_empty()
     }
 }
 
@@ -49,7 +67,7 @@ impl Draft<'_> {
             companions.monitor = self.scrape(component, from, &settings.monitoring);
             // Which port a route takes can depend on which one is scraped.
             if self.reader.failures == before {
-                companions.routes = self.routes(component, from, &settings.gateways);
+                companions.routes = self.routes(component, from, environment);
             }
         }
         if let (Some(monitor), Some(endpoints)) = (&companions.monitor, &companions.endpoints) {

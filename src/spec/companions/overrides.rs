@@ -12,7 +12,7 @@ use crate::text::yaml::{Node, Value};
 use crate::text::{Span, declare_rules, limits, quoted};
 
 declare_rules! {
-    /// A route replaces one that had a path, `exact`, or an annotation for an allow list or a login.
+    /// A route replaces one that had a path, `exact`, `allow`, `headers`, or an annotation for a login.
     ///
     /// A short form or a list replaces the routes of the lower layers whole. So `route: example.com` over
     /// `route: dev.example.com/hook` would publish every path. Write `route: {host: example.com}`, which changes
@@ -44,11 +44,27 @@ impl Draft<'_> {
         let items = self.written_items(kept);
         for (index, lower) in pair(&routes, lower_routes).into_iter().enumerate() {
             let (route, written) = (&routes[index], items.get(index).map_or(&[][..], Vec::as_slice));
-            self.reader.diagnostics.extend(unset_keys(&self.scope, written, route, &["path", "exact"]));
+            self.reader.diagnostics.extend(unset_keys(
+                &self.scope,
+                written,
+                route,
+                &["path", "exact", "allow", "headers"],
+            ));
             let layers = Vec::from_iter(lower.into_iter().chain(written).cloned());
             let lost = self.reader.lost_guards(&self.scope, &layers, route);
-            let WrittenRoute { span, gateway, annotations, .. } = &read[index];
-            let guarded = Guarded { span: *span, gateway, own: annotations };
+            let WrittenRoute { span, object, .. } = &read[index];
+            let guarded = Guarded { span: *span, object };
+            self.check_headers(route, written);
+            for key in ["allow", "headers"].into_iter().filter(|key| !is_stated(route, written, key)) {
+                if let Some(lost) = lower.and_then(|lower| lower.get(key)).filter(|lost| !lost.is_nothing()) {
+                    self.report_widened(
+                        *span,
+                        &quoted(key),
+                        lost.span,
+                        "repeat it here, or write `null` for it",
+                    );
+                }
+            }
             for lost in guarded.dropped(&lost, self.reader) {
                 let help = "repeat it here, or write `null` for it under the route's `annotations`";
                 self.report_widened(*span, &quoted(&lost.key), lost.span, help);
@@ -59,13 +75,17 @@ impl Draft<'_> {
         }
     }
 
+    fn check_headers(&mut self, route: &Node, written: &[Node]) {
+        let Some(merged) = route.get("headers") else { return };
+        let layers = Vec::from_iter(
+            written.iter().filter_map(|layer| layer.get("headers")).flat_map(stack::parts).cloned(),
+        );
+        let names = Vec::from_iter(layers.iter().flat_map(Node::entries).map(|entry| entry.key.as_str()));
+        self.reader.diagnostics.extend(unset_keys(&self.scope, &layers, merged, &names));
+    }
+
     fn compare_paths(&mut self, route: &Node, written: &[Node], lower: &Node) {
-        let is_stated = |key| {
-            written
-                .iter()
-                .chain([route])
-                .any(|layer| layer.get(key).is_some_and(|node| node.value != Value::Absent))
-        };
+        let is_stated = |key| is_stated(route, written, key);
         let host = host_of(route).unwrap_or_default();
         if let Some(lost) = lower.get("path").filter(|_| !path_of(lower).is_empty() && !is_stated("path")) {
             let [kept, all] = [path_of(lower), "/"].map(|path| quoted(&format!("{host}{path}")));
@@ -129,15 +149,21 @@ impl Draft<'_> {
             if routes.is_empty() || routes.len() > limits::ROUTES || !routes.iter().all(Node::is_map) {
                 return None;
             }
-            if routes
-                .iter()
-                .any(|route| ["path", "exact", "annotations"].iter().any(|key| route.get(key).is_some()))
-            {
+            if routes.iter().any(|route| {
+                ["path", "exact", "allow", "headers", "annotations"]
+                    .iter()
+                    .any(|key| route.get(key).is_some())
+            }) {
                 return Some((routes, parts.len()));
             }
             parts = beneath;
         }
     }
+}
+
+/// Whether the merged `route`, or a layer that it is made of, gives `key` a value or `null`.
+fn is_stated(route: &Node, written: &[Node], key: &str) -> bool {
+    written.iter().chain([route]).any(|layer| layer.get(key).is_some_and(|node| node.value != Value::Absent))
 }
 
 /// The position of the lowest part that is merged with the highest. Those beneath it are replaced.

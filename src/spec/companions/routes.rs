@@ -1,28 +1,31 @@
 //! Reads `route`: `HOST[/PATH]`, a long form, or a list of them.
 
-use std::cell::OnceCell;
+use std::sync::Arc;
 
-use super::gateways::Gateways;
+use super::backends::Backends;
 use super::grouping::{self, WrittenRoute};
 use super::guards::Guarded;
 use super::hosts;
-use crate::ir::{Component, Port, Route, RouteObject, Spanned};
+use super::split::Splitting;
+use crate::ir::{
+    Component, Handling, IngressTls, Route, RouteObject, RouteProtocol, Setting, Spanned, Speaks, Stated,
+};
 use crate::kube::Protocol;
 use crate::spec::declare::Form;
 use crate::spec::draft::{Depth, Draft};
+use crate::spec::environment::Environment;
 use crate::spec::keys::{self, Key};
-use crate::spec::ports::{PortIndex, which_port};
-use crate::spec::read::{MISSING_KEY, Reader, parse_flag};
+use crate::spec::read::{Reader, SETTING_DOES_NOT_APPLY, parse_flag};
 use crate::spec::{short_route, stack};
-use crate::text::yaml::{LIMIT_EXCEEDED, Node, Text};
-use crate::text::{Span, declare_rules, limits, one_of, quoted};
+use crate::text::yaml::{LIMIT_EXCEEDED, Node, Text, Value};
+use crate::text::{Span, declare_rules, limits};
 
 declare_rules! {
-    /// A component has both `allow` and a route.
+    /// A component has `allow`, and one of its routes has none.
     ///
-    /// `allow` filters the Service's own load balancer. Requests that come through a gateway do not pass it, so
-    /// whoever reaches the gateway reaches the Service. Filter at the gateway, or route through a private one.
-    /// Then write `allow: null` on a component that has no load balancer, or add this code to its `ignore`.
+    /// A component's `allow` filters the Service's own load balancer. Requests that come through a gateway do not
+    /// pass it, so whoever reaches the gateway reaches the Service. Give the route or its gateway an `allow` too,
+    /// or write `allow: null` on the route to let everyone in on purpose.
     ALLOW_SKIPS_ROUTE = Unprotected("allow-skips-route");
 }
 
@@ -31,25 +34,39 @@ const NAME_LENGTH: usize = 150;
 /// What one host and path counts towards the budget, beside its text.
 const ROUTE_BYTES: usize = 256;
 
-/// The ports that a component's routes can go to.
-struct Backends<'c> {
-    component: &'c Component,
-    index: OnceCell<PortIndex<'c>>,
-    /// The port of a route that names none.
-    implied: Option<i32>,
+/// What the routes of one component are read against.
+struct Context<'c> {
+    environment: &'c Environment<'c>,
+    /// The component's key.
+    key: &'c str,
+    backends: Backends<'c>,
 }
 
-impl<'c> Backends<'c> {
-    fn of(component: &'c Component) -> Self {
-        let ports = || component.ports.iter().filter(|port| port.protocol == Protocol::Tcp);
-        let is_http = |port: &&Port| port.name.as_ref().is_some_and(|name| name.value == "http");
-        let scraped = component.scraped_port.as_ref().map(|scraped| scraped.value);
-        let mut unscraped = ports().filter(|port| Some(port.number.value) != scraped);
-        let implied = match (unscraped.next(), unscraped.next()) {
-            (Some(only), None) => ports().find(is_http).or(Some(only)),
-            _ => ports().find(is_http),
-        };
-        Self { component, index: OnceCell::new(), implied: implied.map(|port| port.number.value) }
+/// The keys of a route that make a [`Handling`].
+#[derive(Clone, Copy)]
+struct HandlingKeys<'n> {
+    allow: Option<&'n Node>,
+    headers: Option<&'n Node>,
+    redirect: Option<&'n Node>,
+    rewrite: Option<&'n Node>,
+    split: Option<&'n Node>,
+    timeout: Option<&'n Node>,
+    cors: Option<&'n Node>,
+    patch: Option<&'n Node>,
+}
+
+impl<'n> HandlingKeys<'n> {
+    fn all(self) -> [Option<&'n Node>; 8] {
+        [
+            self.allow,
+            self.headers,
+            self.redirect,
+            self.rewrite,
+            self.split,
+            self.timeout,
+            self.cors,
+            self.patch,
+        ]
     }
 }
 
@@ -58,7 +75,7 @@ impl Draft<'_> {
         &mut self,
         component: &Component,
         from: Depth,
-        gateways: &Gateways,
+        environment: &Environment,
     ) -> Vec<RouteObject> {
         let Some(node) = self.get(Key::Route, from) else { return Vec::new() };
         let items = node.one_or_many();
@@ -75,89 +92,254 @@ impl Draft<'_> {
             );
             return Vec::new();
         }
-        self.refuse_unfiltered_route(node.span);
-        let backends = Backends::of(component);
-        let read = self.reader.all(items, |reader, item| reader.route(item, &backends, gateways));
-        let Some(read) = read else { return Vec::new() };
+        let key = self.scope.component.unwrap_or_default();
+        let context = Context { environment, key, backends: Backends::of(component) };
+        let Some(read) = self.reader.all(items, |reader, item| reader.route(item, &context)) else {
+            return Vec::new();
+        };
+        self.refuse_unfiltered_routes(&read);
         let layers = self.written(Key::Route, from).into_iter().flatten().flat_map(stack::parts).count();
         // One short form can lose nothing.
         if layers > 1 || node.text().is_none() {
             self.check_route_layers(&node, &read, from);
         }
-        for WrittenRoute { span, gateway, annotations, .. } in &read {
-            let guarded = Guarded { span: *span, gateway, own: annotations };
-            guarded.check(gateways.lost_guards(gateway), &component.annotations, self.reader);
-            self.reader.diagnostics.extend_from_slice(gateways.unset_keys(gateway));
+        let settings = &environment.companions;
+        for WrittenRoute { span, object, .. } in &read {
+            let guarded = Guarded { span: *span, object };
+            guarded.check(
+                settings.gateways.lost_guards(&object.gateway),
+                &component.annotations,
+                self.reader,
+            );
+            self.reader.diagnostics.extend_from_slice(settings.gateways.lost_keys(&object.gateway));
         }
-        grouping::objects(&component.name.value, read)
+        grouping::objects(component, read, &settings.shared_hosts)
     }
 
-    fn refuse_unfiltered_route(&mut self, route: Span) {
+    fn refuse_unfiltered_routes(&mut self, routes: &[WrittenRoute]) {
         if !self.has(Key::Allow) {
             return;
         }
         let layers = self.written(Key::Allow, Depth::WithDefaults);
-        if let Some(allow) = self.quietly(|reader, scope| reader.merge(scope, layers, Form::Plain)) {
-            let help = format!(
-                "filter at the gateway or route through a private one, then add `ignore: [{}]`",
-                ALLOW_SKIPS_ROUTE.code
-            );
-            let problem = ALLOW_SKIPS_ROUTE.says("`allow` does not filter this route", help);
-            self.reader.report(problem.at(route).beside(allow.span, "reaches load balancers only"));
+        let Some(allow) = self.quietly(|reader, scope| reader.merge(scope, layers, Form::Plain)) else {
+            return;
+        };
+        for WrittenRoute { span, object, .. } in routes {
+            if object.allow().is_none() && object.handling().opened_by.is_none() {
+                let help =
+                    "give the route or its gateway an `allow` too, or write `allow: null` on the route";
+                let problem = ALLOW_SKIPS_ROUTE.says("`allow` does not filter this route", help);
+                self.reader.report(problem.at(*span).beside(allow.span, "reaches load balancers only"));
+            }
         }
     }
 }
 
 impl Reader {
-    fn route(&mut self, node: &Node, backends: &Backends, gateways: &Gateways) -> Option<WrittenRoute> {
+    fn route(&mut self, node: &Node, context: &Context) -> Option<WrittenRoute> {
         let before = self.failures;
         let short_form = short_route::host_and_path(node);
-        let [host, path, exact, port, via, name, annotations, labels] = match &short_form {
-            Some((host, path)) => [Some(host), path.as_ref(), None, None, None, None, None, None],
+        let fields = match &short_form {
+            Some((host, path)) => {
+                let mut fields = [None; keys::ROUTE.len()];
+                fields[..2].copy_from_slice(&[Some(host), path.as_ref()]);
+                fields
+            }
             _ if node.is_map() => self.fields(node, "a route", keys::ROUTE)?,
             _ => {
                 return self.expected(node, "a route such as `shop.example.com/api` or `{host: …, path: …}`");
             }
         };
-        let hosts = match host {
-            Some(host) if !host.one_or_many().is_empty() => self.all(host.one_or_many(), Self::route_host),
-            _ => self.missing(node.span, "a route", "host", "shop.example.com"),
+        let [host, path, exact, port, protocol, via, name, rest @ ..] = fields;
+        let [allow, headers, redirect, rewrite, split, timeout, cors, annotations, labels, patch] = rest;
+        let patch = patch.filter(|patch| !patch.is_nothing());
+        let keys = HandlingKeys { allow, headers, redirect, rewrite, split, timeout, cors, patch };
+
+        let protocol = match protocol {
+            Some(node) => {
+                let choices = RouteProtocol::ALL.map(|protocol| (protocol.name(), protocol));
+                Some(Spanned::new(self.choice(node, "protocol", &choices)?, node.span))
+            }
+            None => None,
         };
+        let stream = protocol.as_ref().filter(|protocol| !protocol.value.has_requests());
+        if let Some(stream) = stream {
+            let given = [path, exact, headers, redirect, rewrite, timeout, cors];
+            let keys =
+                ["path", "exact", "headers", "redirect", "rewrite", "timeout", "cors"].into_iter().zip(given);
+            self.refuse_beside(keys, Setting { name: stream.value.setting(), span: stream.span });
+        } else if let Some(redirect) = redirect {
+            let keys = [("rewrite", rewrite), ("split", split), ("timeout", timeout)];
+            self.refuse_beside(keys.into_iter(), Setting { name: "redirect", span: redirect.span });
+        }
+        let hosts = self.route_hosts(node.span, host, stream.map(|stream| stream.value));
         let is_exact = exact.and_then(|exact| self.flag(exact)).unwrap_or_default();
         let path = match path {
             Some(path) => self.route_path(path, is_exact),
             None => Some(Spanned::new("/".into(), node.span)),
         };
-        let port = match port {
-            Some(port) => self.named_backend(port, backends),
-            None => self.implied_backend(node.span, backends),
+        let is_udp = stream.is_some_and(|stream| stream.value == RouteProtocol::Udp);
+        let (backends, transport) = (&context.backends, if is_udp { Protocol::Udp } else { Protocol::Tcp });
+        let backend = match port {
+            Some(port) => self.named_backend(port, backends, transport),
+            None => redirect
+                .and_then(|_| backends.for_redirect())
+                .or_else(|| self.implied_backend(node.span, backends, transport)),
         };
-        let gateway = self.via(via, node.span, gateways);
+        let settings = &context.environment.companions;
+        let gateway = self.via(via, node.span, &settings.gateways);
         let name = name.and_then(|name| self.route_name(name));
-        let [annotations, labels] =
+        let [mut annotations, mut labels] =
             [annotations, labels].map(|map| map.map(|map| self.pairs(map)).unwrap_or_default());
-        let (hosts, path, port, gateway) = (hosts?, path?, port?, gateway?);
+        let (mut handling, mut likeness) = (None, String::new());
+        if keys.all().iter().any(Option::is_some) {
+            let mut read =
+                self.handling(keys, is_exact, backend.map(|port| (port.number.value, transport)), context);
+            if let Some(patch) = &mut read.patch {
+                annotations = self.with_patched(annotations, patch, "annotations");
+                labels = self.with_patched(labels, patch, "labels");
+            }
+            let rewritten = rewrite.and(path.as_ref()).map(|path| (path.value.as_str(), is_exact));
+            let given = keys.all().map(|node| node.map(|node| [node.to_json()]));
+            likeness =
+                serde_json::json!([given, backend.map(|port| port.number.value), rewritten]).to_string();
+            handling = Some(Arc::new(read));
+        }
+        let (hosts, path, backend, gateway) = (hosts?, path?, backend?, gateway?);
         if self.failures > before {
             return None;
         }
-        self.work += hosts.len() * (ROUTE_BYTES + path.value.len());
+        self.work += hosts.len() * (ROUTE_BYTES + path.value.len()) + likeness.len();
+        let port = Spanned::new(backend.number.value, port.unwrap_or(node).span);
         let routes =
             hosts.into_iter().map(|host| Route { host, path: path.clone(), is_exact, port: port.clone() });
-        Some(WrittenRoute { span: node.span, name, gateway, annotations, labels, routes: routes.collect() })
+        let controller = gateway.controller.filter(|_| !settings.knows_no_controllers);
+        // What a port only shows is of no use to a redirect, or to an Ingress of an unknown controller.
+        let goes_by_port = redirect.is_none()
+            && !settings.knows_no_controllers
+            && (controller.is_some() || gateway.class().is_none());
+        let speaks = if protocol.is_some() || goes_by_port {
+            backends.speaks(backend, protocol)
+        } else {
+            let by = Setting { name: RouteProtocol::Http.setting(), span: port.span };
+            Speaks { protocol: RouteProtocol::Http, is_encrypted: false, is_stated: false, by }
+        };
+        let usual_name = || backends.component.name.value.clone() + "-" + &gateway.name.value;
+        let object = RouteObject {
+            name: name.unwrap_or_else(|| Spanned::new(usual_name(), node.span)),
+            routes: routes.collect(),
+            gateway,
+            controller,
+            annotations,
+            labels,
+            speaks,
+            handling,
+            shared_host: None,
+            lowered: None,
+        };
+        self.check_hosts(&object)?;
+        Some(WrittenRoute { span: node.span, object, likeness })
+    }
+
+    fn refuse_beside<'n>(&mut self, keys: impl Iterator<Item = (&'n str, Option<&'n Node>)>, other: Setting) {
+        for (key, node) in keys.filter_map(|(key, node)| Some((key, node?))) {
+            let message = format!("`{key}` does not apply to a route with `{}`", other.name);
+            let problem = SETTING_DOES_NOT_APPLY.says(message, "remove one of the two");
+            self.report(problem.at(node.span).beside(other.span, "the other one"));
+        }
+    }
+
+    /// `port` is absent if it could not be read.
+    fn handling(
+        &mut self,
+        keys: HandlingKeys,
+        is_exact: bool,
+        port: Option<(i32, Protocol)>,
+        context: &Context,
+    ) -> Handling {
+        fn stated<T>(
+            name: &'static str,
+            node: Option<&Node>,
+            read: impl FnOnce(&Node) -> Option<T>,
+        ) -> Option<Stated<T>> {
+            Some(Stated::new(read(node?)?, name, node?.span))
+        }
+        let Context { environment, key, ref backends } = *context;
+        let opened = keys.allow.filter(|allow| allow.value == Value::Null);
+        Handling {
+            allow: keys.allow.filter(|_| opened.is_none()).and_then(|node| self.route_allow(node)),
+            opened_by: opened.map(|node| Setting { name: "allow: null", span: node.span }),
+            headers: stated("headers", keys.headers, |node| self.headers(node)),
+            redirect: stated("redirect", keys.redirect, |node| self.redirect(node)),
+            rewrite: stated("rewrite", keys.rewrite, |node| {
+                let text = self.text(node, "a path such as `/`")?;
+                self.new_path(node.span, text, is_exact)
+            }),
+            split: stated("split", keys.split, |node| {
+                self.split(node, &Splitting { environment, key, component: backends.component, port: port? })
+            }),
+            timeout: stated("timeout", keys.timeout, |node| self.timeout(node)),
+            cors: stated("cors", keys.cors, |node| self.origins(node)),
+            patch: keys.patch.and_then(|patch| self.companion_patch(patch)),
+        }
+    }
+
+    /// `stream` is the route's protocol, if the gateway sees no requests in it.
+    fn route_hosts(
+        &mut self,
+        route: Span,
+        host: Option<&Node>,
+        stream: Option<RouteProtocol>,
+    ) -> Option<Vec<Spanned<Text>>> {
+        let has_none = matches!(stream, Some(RouteProtocol::Tcp | RouteProtocol::Udp));
+        let hosts = match host {
+            Some(host) if !host.one_or_many().is_empty() => self.all(host.one_or_many(), Self::route_host)?,
+            _ if has_none => vec![Spanned::new(Route::ANY_HOST.into(), route)],
+            _ => return self.missing(route, "a route", "host", "shop.example.com"),
+        };
+        let is_wrong =
+            |host: &&Spanned<Text>| stream.is_some() && (host.value == Route::ANY_HOST) != has_none;
+        match hosts.iter().find(is_wrong) {
+            Some(host) if has_none => {
+                let help = "remove `host`: the gateway's `listener` chooses the route";
+                self.fail(SETTING_DOES_NOT_APPLY.says("TCP and UDP carry no host to match", help), host.span)
+            }
+            Some(host) => {
+                self.invalid(host.span, "TLS passthrough goes by the host", "write one, or `protocol: tcp`")
+            }
+            None => Some(hosts),
+        }
+    }
+
+    fn check_hosts(&mut self, object: &RouteObject) -> Option<()> {
+        if let Some(any) = object.routes.iter().find(|route| route.takes_any_host())
+            && let Some(IngressTls::Issuer(issuer)) = object.gateway.tls()
+        {
+            let help = "write a host, or route through a gateway with `secret`";
+            let problem = SETTING_DOES_NOT_APPLY.says("an issuer can give no certificate for any host", help);
+            self.report(problem.at(any.host.span).beside(issuer.name.span, "the issuer"));
+            return None;
+        }
+        let Some(Stated { value: to, by }) = &object.handling().redirect else { return Some(()) };
+        let comes_back = |route: &Route| {
+            route.host.value == to.host && to.path.as_ref().is_none_or(|path| *path == route.path.value)
+        };
+        let has_tls = object.gateway.tls().is_some();
+        let keeps_listener = to.port.is_none() && to.scheme.is_none_or(|scheme| scheme == "https" && has_tls);
+        if keeps_listener && object.routes.iter().any(comes_back) {
+            return self.invalid(by.span, "the route would redirect to itself", "write another host or path");
+        }
+        Some(())
     }
 
     fn route_host(&mut self, node: &Node) -> Option<Spanned<Text>> {
-        match hosts::host(self.text(node, "a host name")?) {
-            Ok(host) => Some(Spanned::new(host, node.span)),
-            Err(refusal) => self.invalid(node.span, refusal.message, refusal.help),
-        }
+        let host = hosts::host(self.text(node, "a host name")?);
+        Some(Spanned::new(self.accept(node.span, host)?, node.span))
     }
 
     fn route_path(&mut self, node: &Node, is_exact: bool) -> Option<Spanned<Text>> {
-        match hosts::path(self.text(node, "a path such as `/api`")?, is_exact) {
-            Ok(path) => Some(Spanned::new(path, node.span)),
-            Err(refusal) => self.invalid(node.span, refusal.message, refusal.help),
-        }
+        let path = hosts::path(self.text(node, "a path such as `/api`")?, is_exact);
+        Some(Spanned::new(self.accept(node.span, path)?, node.span))
     }
 
     fn route_name(&mut self, node: &Node) -> Option<Spanned<Text>> {
@@ -168,49 +350,5 @@ impl Reader {
             return self.invalid(node.span, message, "shorten it");
         }
         Some(name)
-    }
-
-    fn named_backend(&mut self, node: &Node, backends: &Backends) -> Option<Spanned<i32>> {
-        let (reference, ports) = (self.text(node, "a port's name or number")?, &backends.component.ports);
-        match backends.index.get_or_init(|| PortIndex::new(ports)).find(reference).map(|index| &ports[index])
-        {
-            Some(port) if port.protocol == Protocol::Tcp => Some(Spanned::new(port.number.value, node.span)),
-            Some(port) => self.invalid(
-                node.span,
-                format!("the port {} is {}, and a route needs TCP", quoted(reference), port.protocol.name()),
-                "name a TCP port",
-            ),
-            None => self.invalid(
-                node.span,
-                format!("the Service has no port {}", quoted(reference)),
-                which_port(ports, reference),
-            ),
-        }
-    }
-
-    fn implied_backend(&mut self, route: Span, backends: &Backends) -> Option<Spanned<i32>> {
-        const LISTED: usize = 8;
-        if let Some(number) = backends.implied {
-            return Some(Spanned::new(number, route));
-        }
-        let ports = backends.component.ports.iter().filter(|port| port.protocol == Protocol::Tcp);
-        let numbers = Vec::from_iter(ports.take(LISTED).map(|port| port.number.value.to_string()));
-        let problem = match numbers.as_slice() {
-            [] => {
-                MISSING_KEY.says("a route needs a TCP port, and the Service has none", "add one to `ports`")
-            }
-            [only] => MISSING_KEY.says(
-                "the route needs `port`, since the only TCP port is the scraped one",
-                format!("add `port: {only}` to the route if its metrics may be seen too"),
-            ),
-            several => MISSING_KEY.says(
-                "the route needs `port`, since several TCP ports could be meant",
-                format!(
-                    "add `port` with {}, or name one port `http`",
-                    one_of(several.iter().map(String::as_str))
-                ),
-            ),
-        };
-        self.fail(problem, route)
     }
 }

@@ -4,7 +4,8 @@ use compact_str::format_compact;
 
 use super::settings::Monitoring;
 use crate::ir::{
-    Component, Exposure, Monitor, MonitoredPort, Port, ProbePort, Scrape, Setting, Spanned, Stated, Target,
+    Component, Exposure, Monitor, MonitoredPort, Pairs, Port, ProbePort, Scrape, Setting, Spanned, Stated,
+    Target,
 };
 use crate::kube::Protocol;
 use crate::spec::choices::SCHEMES;
@@ -37,6 +38,11 @@ struct WrittenScrape {
     path: Option<Text>,
     scheme: Option<&'static str>,
     interval: Option<Spanned<Text>>,
+    name: Option<Spanned<Text>>,
+    selector: Pairs,
+    patch: Option<Node>,
+    /// The first key that only a ServiceMonitor can follow.
+    needs_monitor: Option<Setting>,
 }
 
 pub(super) fn monitor_misses_endpoints(monitor: &Monitor, endpoints: Setting) -> Diagnostic {
@@ -80,6 +86,11 @@ impl Draft<'_> {
                 let help = "add `monitoring: {serviceMonitors: true}` at the top level, or remove it";
                 self.reader.report(SCRAPE_INTERVAL_UNUSED.says(message, help).at(interval.span));
             }
+            if let (Monitoring::Unstated, Some(by)) = (monitoring, written.needs_monitor) {
+                let message = format!("`{}` applies only to a ServiceMonitor", by.name);
+                let help = "add `monitoring: {serviceMonitors: true}` at the top level, or remove it";
+                self.reader.report(SETTING_DOES_NOT_APPLY.says(message, help).at(by.span));
+            }
             let port = self.reader.pod_port(&written, &component.ports)?;
             component.scrape =
                 Some(Stated { value: Scrape { port, path: written.path, scheme: written.scheme }, by });
@@ -95,24 +106,34 @@ impl Draft<'_> {
                 self.reader.monitored_name(&mut component.ports[index], written.port_span)?,
             ),
         };
-        let WrittenScrape { path, scheme, interval, .. } = written;
+        let WrittenScrape { path, scheme, interval, name, selector, mut patch, .. } = written;
         let interval = interval.map(|interval| interval.value);
-        Some(Monitor { span: by.span, labels: labels.clone(), port, path, scheme, interval })
+        let labels = match &mut patch {
+            Some(patch) => self.reader.with_patched(labels.clone(), patch, "labels"),
+            None => labels.clone(),
+        };
+        Some(Monitor { span: by.span, name, selector, labels, port, path, scheme, interval, patch })
     }
 }
 
 impl Reader {
     fn scrape(&mut self, node: &Node, ports: &[Port]) -> Option<WrittenScrape> {
-        let [port, path, scheme, interval] = match node.text().map(parse_flag) {
+        let [port, path, scheme, interval, name, selector, patch] = match node.text().map(parse_flag) {
             Some(Some(false)) => return None,
-            Some(Some(true)) => [None; 4],
-            Some(None) => [Some(node), None, None, None],
+            Some(Some(true)) => [None; 7],
+            Some(None) => [Some(node), None, None, None, None, None, None],
             None => self.fields(node, "`scrape`", keys::SCRAPE)?,
         };
         let path = path.and_then(|path| self.url_path(path));
         let scheme =
             scheme.and_then(|scheme| self.choice(scheme, "scheme", &SCHEMES.map(|scheme| (scheme, scheme))));
         let interval = interval.and_then(|interval| self.interval(interval));
+        let patch = patch.filter(|patch| !patch.is_nothing());
+        let mut of_monitor = ["name", "selector", "patch"].into_iter().zip([name, selector, patch]);
+        let needs_monitor = of_monitor.find_map(|(name, node)| Some(Setting { name, span: node?.span }));
+        let name = name.and_then(|name| self.object_name(name, "ServiceMonitor"));
+        let selector = selector.map(|selector| self.pairs(selector)).unwrap_or_default();
+        let patch = patch.and_then(|patch| self.companion_patch(patch));
         let scraped = match port {
             Some(port) => self.probe_port(port, ports)?,
             None if ports.len() == 1 => ProbePort::Service(0),
@@ -128,6 +149,10 @@ impl Reader {
             path,
             scheme,
             interval,
+            name,
+            selector,
+            patch,
+            needs_monitor,
         })
     }
 

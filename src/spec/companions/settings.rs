@@ -1,6 +1,7 @@
 //! Reads the top-level `gateways`, `monitoring` and `certificates`.
 
 use super::gateways::Gateways;
+use super::shared_hosts::SharedHosts;
 use crate::ir::{Issuer, Pairs};
 use crate::spec::declare::Form;
 use crate::spec::keys;
@@ -11,6 +12,8 @@ use crate::text::yaml::Node;
 /// What one environment's top-level keys say of companions.
 pub(in crate::spec) struct Settings {
     pub(super) gateways: Gateways,
+    pub(super) shared_hosts: SharedHosts,
+    pub(super) knows_no_controllers: bool,
     pub(super) monitoring: Monitoring,
     /// `Some(None)` if `certificates` could not be read.
     pub(super) issuer: Option<Option<Issuer>>,
@@ -42,7 +45,14 @@ impl Settings {
             Some(node) => reader.monitoring(&node).unwrap_or(Monitoring::Monitors(Pairs::default())),
         };
         let issuer = merged(reader, "certificates").map(|node| reader.certificates(&node));
-        Self { gateways: reader.layered_gateways(scope, layers("gateways")), monitoring, issuer }
+        let gateways = reader.layered_gateways(scope, layers("gateways"));
+        Self {
+            gateways,
+            shared_hosts: SharedHosts::default(),
+            knows_no_controllers: false,
+            monitoring,
+            issuer,
+        }
     }
 }
 

@@ -2,9 +2,9 @@
 
 use super::Origins;
 use super::demands::INTENT_CONTRADICTED;
-use crate::ir::{Companions, Monitor, MonitoredPort};
+use crate::ir::{Companions, Monitor, MonitoredPort, RouteProtocol};
 use crate::kube::{Field, IntOrString, PortView, Protocol, Service, ServiceView};
-use crate::text::{Diagnostic, Span};
+use crate::text::{Diagnostic, Span, quoted};
 
 pub fn attach(
     companions: &Companions,
@@ -12,7 +12,18 @@ pub fn attach(
     origins: &Origins,
     diagnostics: &mut Vec<Diagnostic>,
 ) {
-    if let Some(monitor) = &companions.monitor {
+    for entry in companions.monitor.iter().flat_map(|monitor| monitor.selector.entries()) {
+        if service.labels().get(entry.key.as_str()).map(String::as_str) != entry.value.text() {
+            let message = format!(
+                "the monitor would not find the Service, which lacks this label {}",
+                quoted(&entry.key)
+            );
+            let help = "add it to the component's `labels`, or remove `selector`";
+            diagnostics.push(INTENT_CONTRADICTED.says(message, help).at(entry.value.span));
+        }
+    }
+    if let Some(monitor) = companions.monitor.as_ref().filter(|monitor| monitor.selector.entries().is_empty())
+    {
         let name = service.name().to_owned();
         let labels = service.metadata.labels.get_or_insert_default();
         if *labels.entry(Monitor::LABEL.into()).or_insert_with(|| name.clone()) != name {
@@ -46,10 +57,14 @@ fn undone_by_patch(
     name: Span,
 ) -> Vec<(Field, &'static str, Span)> {
     let tcp_ports = || service.ports().iter().filter(|port| port.protocol() == Protocol::Tcp);
-    let numbers: foldhash::HashSet<i32> = tcp_ports().map(|port| port.port).collect();
+    let ports = foldhash::HashSet::from_iter(service.ports().iter().map(|port| (port.port, port.protocol())));
     let mut undone = Vec::new();
-    let mut routes = companions.routes.iter().flat_map(|object| &object.routes);
-    if let Some(route) = routes.find(|route| !numbers.contains(&route.port.value)) {
+    let lacking = companions.routes.iter().find_map(|object| {
+        let protocol =
+            if object.speaks.protocol == RouteProtocol::Udp { Protocol::Udp } else { Protocol::Tcp };
+        object.routes.iter().find(|route| !ports.contains(&(route.port.value, protocol)))
+    });
+    if let Some(route) = lacking {
         undone.push((Field::spec("ports"), "route", route.port.span));
     }
     if let Some(Monitor { port: MonitoredPort::Service(name), span, .. }) = &companions.monitor

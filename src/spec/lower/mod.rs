@@ -4,6 +4,7 @@ mod companions;
 pub(super) mod demands;
 mod origins;
 pub(super) mod patch;
+mod routes;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 
@@ -29,7 +30,7 @@ pub struct Lowered {
 }
 
 /// `usual` is what the spec's `platform` says, which a component can depart from.
-pub fn lower(component: Box<Component>, usual: Platforms) -> Lowered {
+pub fn lower(mut component: Box<Component>, usual: Platforms) -> Lowered {
     let platforms = usual.of_component(&component);
     let mut plan = Plan::new(&component, platforms.balancer.map_or("", |platform| platform.name));
     plan_exposure(&component, platforms, &mut plan);
@@ -40,6 +41,7 @@ pub fn lower(component: Box<Component>, usual: Platforms) -> Lowered {
     for (_, demand) in &demands {
         demands::write(demand, &mut service);
     }
+    routes::lower(&mut component, &mut service, &mut diagnostics);
     // It goes over the class that a platform demands, so that `verify` reports a clash.
     let class = component.exposure.class();
     if let Some(class) = class {

@@ -153,6 +153,65 @@ fn a_gateway_that_changes_keeps_its_guards_or_removes_them_with_null() {
 }
 
 #[test]
+fn a_gateway_that_changes_its_kind_keeps_its_tls_and_its_allow() {
+    let (issued, listening) = ("{ingress: nginx, issuer: ca}", "{gateway: edge, listener: https}");
+    let filtered = "{ingress: nginx, allow: 10.0.0.0/8}";
+    for (lower, upper, expected) in [
+        (issued, "{gateway: edge}", LOST),
+        (issued, listening, ""),
+        (issued, "{gateway: edge, plainHTTP: true}", ""),
+        (issued, "{gateway: edge, issuer: null}", ""),
+        ("{ingress: alb, certificate: arn}", "{gateway: edge}", LOST),
+        (listening, NGINX, LOST),
+        (listening, issued, "a/"),
+        (listening, "{ingress: tailscale}", "a/"),
+        (filtered, "{gateway: edge}", "platform-cannot"),
+        (filtered, "{gateway: edge, controller: envoy}", ""),
+        (filtered, "{allow: '{{ values.unset }}'}", UNSET),
+        (NGINX, "{allow: }", "allow-empty"),
+        (
+            "{ingress: nginx, annotations: {LIST: 10.0.0.0/8}}",
+            "{gateway: edge, controller: envoy, allow: 10.0.0.0/8}",
+            "",
+        ),
+        (
+            "{ingress: nginx, annotations: {LOGIN: x}}",
+            "{gateway: edge, controller: envoy, allow: 10.0.0.0/8}",
+            LOST,
+        ),
+    ] {
+        assert_eq!(gateway_over(lower, upper, "route: a"), expected, "{upper} over {lower}");
+    }
+}
+
+#[test]
+fn a_route_keeps_its_allow_and_its_headers() {
+    let filtered = "{host: a, allow: 10.0.0.0/8}";
+    for (lower, upper, expected) in [
+        (filtered, "{host: b}", "b/"),
+        (filtered, "b", WIDENS),
+        (filtered, "[{host: b, allow: null}]", "b/"),
+        (filtered, "{allow: '{{ values.unset }}'}", UNSET),
+        (filtered, "{allow: ['{{ values.unset }}']}", "allow-empty"),
+        ("a", "[{host: a, allow: }]", "allow-empty"),
+        ("{host: a, headers: {a: b}}", "b", WIDENS),
+    ] {
+        assert_eq!(route_over(lower, upper), expected, "{upper} over {lower}");
+    }
+    let two = "route: {host: a, headers: {a: b, token: '{{ values.unset }}'}}";
+    assert_eq!(gateway_over("{gateway: edge}", "{}", two), UNSET);
+    let balancer = |route| format!("expose: loadBalancer, allow: 10.0.0.0/8, route: {route}");
+    for (gateway, route, expected) in [
+        ("{}", filtered, "a/"),
+        ("{allow: 10.0.0.0/8}", "a", "a/"),
+        ("{}", "{host: a, allow: null}", "a/"),
+        ("{}", &format!("[{filtered}, b]"), "allow-skips-route"),
+    ] {
+        assert_eq!(gateway_over(NGINX, gateway, &balancer(route)), expected, "{route}");
+    }
+}
+
+#[test]
 fn a_guard_where_nothing_reads_it_is_refused() {
     let on_route = "route: {host: a, annotations: {LOGIN: x}}";
     assert_eq!(gateway_over(NGINX, "{}", on_route), "a/");

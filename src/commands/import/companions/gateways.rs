@@ -34,7 +34,11 @@ pub fn add_with_routes(drafts: &mut [Draft], routes: &[Vec<Route>]) {
         for route in routes {
             let (service, via) = (&draft.services[route.position], &names[&route.gateway.to_string()]);
             let is_scraped = draft.components[route.position].contains_key(Key::Scrape.name());
-            let short = route.items().map(|item| shortened(item, service, is_scraped, via, gateways.len()));
+            let short = route
+                .items
+                .iter()
+                .cloned()
+                .map(|item| shortened(item, service, is_scraped, via, gateways.len()));
             items.entry(route.position).or_default().extend(short);
         }
         for (position, items) in items {
@@ -55,8 +59,9 @@ fn by_gateway(routes: &[Route]) -> IndexMap<String, Vec<&Route>> {
 fn name_in_routes<'r>(routes: &[&'r Route], services: &[Service]) -> Option<&'r str> {
     let mut counts = IndexMap::<&str, usize>::new();
     for route in routes {
+        let name = route.name.as_deref().unwrap_or_default();
         let suffix =
-            route.name.strip_prefix(services[route.position].name()).and_then(|rest| rest.strip_prefix('-'));
+            name.strip_prefix(services[route.position].name()).and_then(|rest| rest.strip_prefix('-'));
         if let Some(suffix) = suffix.filter(|suffix| is_name(suffix)) {
             *counts.entry(suffix).or_default() += 1;
         }
@@ -81,7 +86,7 @@ fn shortened(item: Value, service: &Service, is_scraped: bool, via: &str, gatewa
     if gateways > 1 {
         item.insert("via".into(), via.into());
     }
-    if item["name"] == format!("{}-{via}", service.name()) {
+    if item.get("name").is_some_and(|name| *name == format!("{}-{via}", service.name())) {
         item.shift_remove("name");
     }
     let tcp_ports = Vec::from_iter(service.ports().iter().filter(|port| port.protocol() == Protocol::Tcp));

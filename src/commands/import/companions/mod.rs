@@ -1,24 +1,27 @@
-//! Turns Ingresses, HTTPRoutes, ServiceMonitors and EndpointSlices into keys, where those give the same objects.
+//! Turns Ingresses, HTTPRoutes, ServiceMonitors and EndpointSlices into keys, where those serve the same.
 
 mod compare;
 mod gateways;
+mod monitors;
+mod nginx;
+mod requests;
 mod routes;
 
 use foldhash::{HashMap, HashSet};
-use indexmap::IndexMap;
-use serde_json::{Value, json};
+use indexmap::{IndexMap, IndexSet};
+use serde_json::Value;
 
-pub use compare::are_the_same;
+pub use compare::{changes, difference};
 
 use super::draft::Draft;
-use super::monitoring::{monitored_name, with_monitoring};
+use super::monitoring::with_monitoring;
 use super::trial::{Rendered, Trial};
-use super::{Component, Input, as_literal, one_or_list, without_nulls};
-use crate::ir::Monitor;
+use super::{Component, Input, as_literal, one_or_list};
 use crate::kube::kinds::{ENDPOINT_SLICE, HTTP_ROUTE, INGRESS, Manifest, SERVICE_MONITOR};
 use crate::kube::{self, ServiceView};
 use crate::spec::keys::Key;
-use routes::Route;
+use requests::Served;
+use routes::{Route, Wanted};
 
 const SERVICE_LABEL: &str = "kubernetes.io/service-name";
 const MANAGER_LABEL: &str = "endpointslice.kubernetes.io/managed-by";
@@ -33,8 +36,12 @@ pub fn is_candidate(object: &Manifest) -> bool {
         && !manager.is_some_and(|manager| manager.ends_with("-controller.k8s.io"))
 }
 
+fn place(environment: Option<&str>) -> String {
+    environment.map_or(String::new(), |name| format!(" in {name}"))
+}
+
 pub fn sentence(object: &Manifest, environment: Option<&str>, reason: &str) -> String {
-    let place = environment.map_or(String::new(), |name| format!(" in {name}"));
+    let place = place(environment);
     format!(
         "left {} {} alone{place}: {reason}",
         object.kind.name,
@@ -50,7 +57,7 @@ pub fn leave_all(drafts: &[Draft]) -> Vec<String> {
     drafts.iter().flat_map(|draft| of_input(draft.input)).collect()
 }
 
-/// Adds the keys to the drafts. Gives a sentence for each object that is left alone.
+/// Adds the keys to the drafts. Gives a sentence for each object that is left alone, or keeps annotations.
 pub fn adopt(drafts: &mut [Draft]) -> Vec<String> {
     let (mut left_alone, mut routes) = (Vec::new(), Vec::new());
     for draft in drafts.iter_mut() {
@@ -60,16 +67,12 @@ pub fn adopt(drafts: &mut [Draft]) -> Vec<String> {
         let mut leave =
             |object: &Manifest, reason: &str| left_alone.push(sentence(object, input.environment, reason));
         for &object in &input.others {
-            let outcome = if object.is(&ENDPOINT_SLICE) {
+            if object.is(&ENDPOINT_SLICE) {
                 let name = object.root.text_at(&["metadata", "labels", SERVICE_LABEL]).unwrap_or_default();
                 slices.entry((object.namespace(), name)).or_default().push(object);
-                Ok(())
-            } else if object.is(&SERVICE_MONITOR) {
-                adoption.monitor(object)
-            } else {
-                adoption.route(object)
-            };
-            if let Err(reason) = outcome {
+            } else if object.is(&SERVICE_MONITOR)
+                && let Err(reason) = adoption.monitor(object)
+            {
                 leave(object, &reason);
             }
         }
@@ -78,6 +81,7 @@ pub fn adopt(drafts: &mut [Draft]) -> Vec<String> {
                 slices.iter().for_each(|slice| leave(slice, &reason));
             }
         }
+        left_alone.extend(adoption.all_routes(input));
         routes.push(adoption.routes);
     }
     gateways::add_with_routes(drafts, &routes);
@@ -134,48 +138,63 @@ impl<'a, 'i> Adoption<'a, 'i> {
         compare::difference(&given, wanted).map_or(Ok(()), Err)
     }
 
-    fn route(&mut self, object: &Manifest) -> Result<(), Reason> {
-        let mut written = compare::as_written(object);
-        let position = self.position(object.namespace(), &routes::only_service(&written)?)?;
-        let service = &self.draft.services[position];
-        routes::number_ports(&mut written, service);
-        let route = Route::of(&written, position, service)?;
-        let mut head = self.head.clone();
-        head.insert("gateways".into(), json!({"trial": route.gateway}));
-        let mut component = self.draft.components[position].clone();
-        component.insert(Key::Route.name().into(), route.items().collect());
-        self.try_out(&head, position, &component, std::slice::from_ref(&written))?;
-        let claims = Vec::from_iter(route.claims());
-        if claims.iter().any(|claim| self.taken.contains(claim)) {
-            return Err("another route has one of its hosts and paths".into());
-        }
-        self.taken.extend(claims);
-        self.routes.push(route);
-        self.draft.companions.push(written);
-        Ok(())
-    }
-
-    fn monitor(&mut self, object: &Manifest) -> Result<(), Reason> {
-        let name = monitored_name(object).ok_or_else(|| {
-            format!("one from `scrape` selects by the label `{}`, and this does not", Monitor::LABEL)
-        })?;
-        let position = self.position(object.namespace(), name)?;
-        let written = compare::as_written(object);
-        let endpoint = &written["spec"]["endpoints"][0];
-        let port = endpoint.get("port").unwrap_or(&endpoint["targetPort"]);
-        let scrape = without_nulls(
-            json!({"port": port, "path": endpoint["path"], "scheme": endpoint["scheme"], "interval": endpoint["interval"]}),
+    fn all_routes(&mut self, input: &Input) -> Vec<String> {
+        let with_numbers = |object: &&Manifest| {
+            let mut written = compare::as_written(object);
+            let service =
+                |name: &str| Some(&self.draft.services[self.position(object.namespace(), name).ok()?]);
+            compare::number_ports(&mut written, service);
+            written
+        };
+        let objects = Vec::from_iter(input.others.iter().map(with_numbers));
+        let (all, mut notes) = requests::read(&objects);
+        let leave =
+            |position: usize, reason: &str| sentence(input.others[position], input.environment, reason);
+        notes.iter_mut().for_each(|(position, reason)| *reason = leave(*position, reason));
+        let is_plain_path =
+            |served: &&Served| served.keys.contains_key("path") && !served.keys.contains_key("rewrite");
+        let with_plain_paths = HashSet::from_iter(
+            all.iter().filter(is_plain_path).map(|served| (&served.gateway, &served.host)),
         );
-        let mut component = self.draft.components[position].clone();
-        let is_port_alone = scrape.as_object().is_some_and(|keys| keys.len() == 1);
-        component.insert(Key::Scrape.name().into(), as_literal(if is_port_alone { port } else { &scrape }));
-        if let Some(Value::Object(mut labels)) = component.shift_remove(Key::Labels.name()) {
-            labels.shift_remove(Monitor::LABEL);
-            super::insert_map(&mut component, Key::Labels.name(), labels);
+        let mut counts = HashMap::<usize, usize>::default();
+        all.iter().for_each(|served| *counts.entry(served.origins[0]).or_default() += 1);
+        for served in all.chunk_by(|one, other| one.origins[0] == other.origins[0]) {
+            let origins =
+                IndexSet::<usize>::from_iter(served.iter().flat_map(|served| served.origins.iter().copied()));
+            let widens_others = |one: &Served| {
+                one.controller() == Some("nginx")
+                    && one.keys.contains_key("rewrite")
+                    && with_plain_paths.contains(&(&one.gateway, &one.host))
+            };
+            let before = self.routes.len();
+            let outcome = if served.iter().any(widens_others) {
+                Err("its rewrite makes regular expressions of the other paths of its host".into())
+            } else if origins.iter().skip(1).any(|origin| counts.contains_key(origin)) {
+                Err("another Ingress serves a part of its requests, and more".into())
+            } else {
+                self.route(Wanted {
+                    objects: origins.iter().map(|&origin| objects[origin].clone()).collect(),
+                    served,
+                })
+            };
+            if let Err(reason) = outcome {
+                notes.extend(origins.iter().map(|&origin| (origin, leave(origin, &reason))));
+            }
+            let kept = IndexSet::<&str>::from_iter(
+                self.routes[before..].iter().flat_map(Route::ingress_annotations),
+            );
+            let (object, place) = (input.others[origins[0]], place(input.environment));
+            let id = kube::id(object.namespace(), object.name());
+            let lost = |key| {
+                (
+                    origins[0],
+                    format!("`{key}` of Ingress {id}{place} would not survive a switch to the Gateway API"),
+                )
+            };
+            notes.extend(kept.into_iter().map(lost));
         }
-        self.keep(position, component, vec![written])?;
-        self.draft.head = self.head.clone();
-        Ok(())
+        notes.sort_by_key(|(position, _)| *position);
+        notes.into_iter().map(|(_, note)| note).collect()
     }
 
     /// All slices of one Service, since `endpoints` gives them together.

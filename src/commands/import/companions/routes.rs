@@ -1,170 +1,246 @@
-//! Reads an Ingress or an HTTPRoute as a gateway and items of `route`. What they cannot say is left out here, and
-//! shows when they are compiled and compared.
+//! Turns an Ingress or an HTTPRoute into items of `route`. Several ways to say it are compiled, and the one that gives
+//! the object back most nearly is kept.
 
-use indexmap::{IndexMap, IndexSet};
-use serde_json::{Value, json};
+use indexmap::IndexMap;
+use serde_json::{Map, Value, json};
 
-use super::compare::for_each;
-use super::{Reason, items};
+use super::requests::Served;
+use super::{Adoption, Reason, compare};
+use crate::commands::import::trial::{Rendered, Trial};
 use crate::commands::import::{as_literal, one_or_list, own_labels, without_nulls};
 use crate::ir::Issuer;
-use crate::kube::{PortView, Protocol, Service, ServiceView};
+use crate::kube::{Service, ServiceView};
+use crate::spec::keys::Key;
 
-const INGRESS_BACKENDS: &str = "spec.rules.http.paths.backend.service";
-
-/// One Ingress or HTTPRoute.
+/// The items of one Service's `route` that go through one gateway.
 pub struct Route {
     /// The position of its Service.
     pub position: usize,
-    pub name: String,
+    /// Absent if the object's name goes to another Service's route.
+    pub name: Option<String>,
     /// An entry of `gateways`.
     pub gateway: Value,
-    /// The hosts for each path, in the order of the object.
-    paths: Vec<(Vec<Value>, Path)>,
-    annotations: Value,
-    labels: Value,
+    /// In long form, with no `via`.
+    pub items: Vec<Value>,
 }
 
-#[derive(Clone, PartialEq)]
-struct Path {
-    text: Value,
-    is_exact: bool,
-    port: Value,
+/// One way to say a route.
+#[derive(Clone, Copy)]
+struct Wording {
+    /// Annotations become keys.
+    has_keys: bool,
+    /// `issuer` stands for the Secret and its annotation.
+    has_issuer: bool,
+    has_plain_http: bool,
+    /// `protocol: http` overrules what the port shows.
+    states_http: bool,
 }
 
-/// The name of the one Service that all its rules lead to.
-pub fn only_service(object: &Value) -> Result<String, Reason> {
-    let mut names = IndexSet::new();
-    for path in [INGRESS_BACKENDS, "spec.defaultBackend.service", "spec.rules.backendRefs"] {
-        for_each(&mut object.clone(), path, &mut |backend| {
-            names.extend(backend["name"].as_str().map(str::to_owned))
-        });
+impl Wording {
+    /// The better ones first.
+    fn all(has_keys: bool, served: &[Served]) -> impl Iterator<Item = Self> {
+        let has_tls = served.iter().any(|one| one.secret.is_some());
+        let has_issuer = served.iter().any(|one| one.issuer.is_some());
+        let wording = move |bits: u8| Self {
+            has_keys,
+            has_issuer: bits & 4 == 0,
+            has_plain_http: bits & 1 != 0,
+            states_http: bits & 2 != 0,
+        };
+        (0..8)
+            .map(wording)
+            .filter(move |one| (has_tls || !one.has_plain_http) && (has_issuer || one.has_issuer))
     }
-    if names.len() > 1 {
-        return Err("it leads to several Services, and a route belongs to one".into());
-    }
-    names.pop().ok_or_else(|| "it leads to no Service".into())
-}
 
-/// An Ingress may name a port of the Service. The spec writes the same port by its number.
-pub fn number_ports(object: &mut Value, service: &Service) {
-    for_each(object, &format!("{INGRESS_BACKENDS}.port"), &mut |port| {
-        let named = service
-            .ports()
-            .iter()
-            .find(|own| own.name.is_some() && own.name.as_deref() == port["name"].as_str());
-        if let Some(named) = named.filter(|named| named.protocol() == Protocol::Tcp) {
-            *port = json!({"number": named.port});
+    fn gateway(self, served: &Served) -> Value {
+        let mut gateway = served.gateway.clone();
+        match (&served.issuer, &served.secret) {
+            (Some(issuer), _) if self.has_issuer => gateway["issuer"] = issuer.as_str().into(),
+            (_, Some(secret)) => gateway["secret"] = secret.as_str().into(),
+            _ => return as_literal(&gateway),
         }
-    });
+        if self.has_plain_http {
+            gateway["plainHTTP"] = true.into();
+        }
+        as_literal(&gateway)
+    }
+}
+
+/// The objects that go together: a route, with its canary or its twin.
+pub struct Wanted<'w> {
+    pub objects: Vec<Value>,
+    pub served: &'w [Served],
+}
+
+impl Adoption<'_, '_> {
+    pub(super) fn route(&mut self, wanted: Wanted) -> Result<(), Reason> {
+        let claims = Vec::from_iter(wanted.served.iter().map(Served::claim));
+        if claims.iter().any(|claim| self.taken.contains(claim)) {
+            return Err("another route has one of its hosts and paths".into());
+        }
+        let routes =
+            self.nearest(&wanted, true).or_else(|reason| self.nearest(&wanted, false).map_err(|_| reason))?;
+        self.taken.extend(claims);
+        self.routes.extend(routes);
+        self.draft.companions.extend(wanted.objects);
+        Ok(())
+    }
+
+    fn nearest(&self, wanted: &Wanted, has_keys: bool) -> Result<Vec<Route>, Reason> {
+        let (mut best, mut first_reason) = (None::<(usize, Vec<Route>)>, None);
+        for wording in Wording::all(has_keys, wanted.served) {
+            match self.try_wording(wanted, wording) {
+                Ok((0, routes)) => return Ok(routes),
+                Ok(tried) if best.as_ref().is_none_or(|best| tried.0 < best.0) => best = Some(tried),
+                Ok(_) => {}
+                Err(reason) => _ = first_reason.get_or_insert(reason),
+            }
+        }
+        best.map(|(_, routes)| routes).ok_or(first_reason.unwrap_or_default())
+    }
+
+    /// Gives the routes, and the number of fields in which their objects differ from the wanted ones.
+    fn try_wording(&self, wanted: &Wanted, wording: Wording) -> Result<(usize, Vec<Route>), Reason> {
+        let mut routes = self.worded(wanted, wording)?;
+        if routes.len() > 1 && !wording.has_issuer {
+            return Err("several Ingresses would ask for one certificate".into());
+        }
+        // What the spec writes by itself need not be said.
+        let bare = Vec::from_iter(routes.iter().map(|route| route.without_annotations(|_, _| true)));
+        if let Ok(given) = self.given_by(&bare) {
+            let is_written = |key: &str, value: &Value| {
+                given.iter().any(|one| one["metadata"]["annotations"][key] == *value)
+            };
+            routes = routes.iter().map(|route| route.without_annotations(is_written)).collect();
+        }
+        let given = self.given_by(&routes)?;
+        let may_be_several = matches!(wanted.served[0].controller(), Some("nginx" | "traefik"));
+        if given.len() > wanted.objects.len() && !may_be_several {
+            return Err(format!(
+                "the spec would give {} objects for it, which may get other addresses or policies",
+                given.len()
+            ));
+        }
+        compare::difference(&given, &wanted.objects).map_or(Ok(()), Err)?;
+        Ok((compare::distance(&given, &wanted.objects), routes))
+    }
+
+    fn worded(&self, wanted: &Wanted, wording: Wording) -> Result<Vec<Route>, Reason> {
+        let object = &wanted.objects[0];
+        let leads_somewhere = wanted.served.iter().find(|served| !served.service.is_empty());
+        // For each Service and gateway, the hosts of each item.
+        let mut routes = IndexMap::<(usize, String), (Value, IndexMap<String, (Value, Vec<Value>)>)>::new();
+        for served in wanted.served {
+            let service = [served].into_iter().chain(leads_somewhere).find(|one| !one.service.is_empty());
+            let position =
+                self.position(&served.namespace, &service.ok_or("it leads to no Service")?.service)?;
+            let (gateway, item) =
+                (wording.gateway(served), item(served, wording, object, &self.draft.services[position]));
+            let (_, items) =
+                routes.entry((position, gateway.to_string())).or_insert((gateway, IndexMap::new()));
+            items.entry(item.to_string()).or_insert((item, Vec::new())).1.push(served.host.as_str().into());
+        }
+        let mut name = object["metadata"]["name"].as_str().map(str::to_owned);
+        let route = |((position, _), (gateway, items)): (
+            (usize, String),
+            (Value, IndexMap<_, (Value, Vec<Value>)>),
+        )| {
+            let name = name.take();
+            let complete = |(mut item, hosts): (Value, _)| {
+                item["host"] = one_or_list(hosts).unwrap_or_default();
+                item["name"] = name.clone().into();
+                as_literal(&without_nulls(item))
+            };
+            Route { position, gateway, items: items.into_values().map(complete).collect(), name }
+        };
+        Ok(routes.into_iter().map(route).collect())
+    }
+
+    /// The route objects that the components give with these routes, and no others.
+    fn given_by(&self, routes: &[Route]) -> Result<Vec<Value>, Reason> {
+        let (mut components, mut gateways) = (IndexMap::<usize, Vec<Value>>::new(), Map::new());
+        for route in routes {
+            let via = format!("trial-{}", gateways.len());
+            let known =
+                gateways.iter().find(|(_, gateway)| **gateway == route.gateway).map(|(via, _)| via.clone());
+            let via = known.unwrap_or(via);
+            gateways.insert(via.clone(), route.gateway.clone());
+            for mut item in route.items.iter().cloned() {
+                for service in item["split"].as_object().into_iter().flat_map(Map::keys) {
+                    components
+                        .entry(self.position(self.draft.services[route.position].namespace(), service)?)
+                        .or_default();
+                }
+                item["via"] = via.as_str().into();
+                components.entry(route.position).or_default().push(item);
+            }
+        }
+        let mut head = self.head.clone();
+        head.insert("gateways".into(), gateways.into());
+        let with_routes = |(&position, items): (&usize, &Vec<Value>)| {
+            let mut component = self.draft.components[position].clone();
+            component.insert(Key::Route.name().into(), items.clone().into());
+            (self.draft.services[position].name(), component)
+        };
+        let Rendered { services, mut companions, errors, .. } =
+            Trial { head: &head }.render_all(components.iter().map(with_routes).collect());
+        if let Some(error) = errors.first() {
+            return Err(error.problem.message.clone());
+        }
+        if !components.keys().map(|&position| &self.draft.services[position]).eq(&services) {
+            return Err("its controller needs a change to the Service".into());
+        }
+        companions
+            .retain(|object| !["ServiceMonitor", "EndpointSlice"].iter().any(|kind| object["kind"] == *kind));
+        Ok(companions)
+    }
+}
+
+fn item(served: &Served, wording: Wording, object: &Value, service: &Service) -> Value {
+    let Served { mut keys, mut annotations, .. } =
+        if wording.has_keys { served.converted() } else { served.clone() };
+    if wording.has_issuer && served.issuer.is_some() {
+        annotations.retain(|key, _| key != Issuer::CLUSTER_ANNOTATION && key != Issuer::ANNOTATION);
+    }
+    if wording.states_http {
+        keys.entry("protocol").or_insert("http".into());
+    }
+    keys.insert("annotations".into(), if annotations.is_empty() { Value::Null } else { annotations.into() });
+    keys.insert("labels".into(), own_labels(object, service));
+    keys.into()
 }
 
 impl Route {
-    pub fn of(object: &Value, position: usize, service: &Service) -> Result<Self, Reason> {
-        let name = object["metadata"]["name"].as_str().unwrap_or_default().to_owned();
-        let mut annotations = object["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
-        let spec = &object["spec"];
-        let (gateway, paths) = if object["kind"] == "Ingress" {
-            let paths = ingress_paths(spec)?;
-            (ingress_gateway(spec, &name, &mut annotations)?, paths)
-        } else {
-            (parent_gateway(spec), http_route_paths(spec)?)
+    fn without_annotations(&self, is_dropped: impl Fn(&str, &Value) -> bool) -> Self {
+        let item = |item: &Value| {
+            let mut kept = item["annotations"].as_object().cloned().unwrap_or_default();
+            kept.retain(|key, value| !is_dropped(key, value));
+            let mut item = item.clone();
+            item["annotations"] = if kept.is_empty() { Value::Null } else { json!(kept) };
+            without_nulls(item)
         };
-        Ok(Self {
-            position,
-            name,
-            gateway: as_literal(&without_nulls(gateway)),
-            paths,
-            annotations: if annotations.is_empty() { Value::Null } else { annotations.into() },
-            labels: own_labels(object, service),
-        })
-    }
-
-    /// In long form, with no `via`.
-    pub fn items(&self) -> impl Iterator<Item = Value> {
-        self.paths.iter().map(|(hosts, path)| {
-            as_literal(&without_nulls(json!({
-                "host": one_or_list(hosts.clone()),
-                "path": if path.text == "/" { &Value::Null } else { &path.text },
-                "exact": if path.is_exact { json!(true) } else { Value::Null },
-                "port": path.port,
-                "name": self.name,
-                "annotations": self.annotations,
-                "labels": self.labels,
-            })))
-        })
-    }
-
-    /// What no other route may have.
-    pub fn claims(&self) -> impl Iterator<Item = String> {
-        let way_in = ["ingress", "gateway", "listener"].map(|key| &self.gateway[key]);
-        self.paths.iter().flat_map(move |(hosts, path)| {
-            hosts.iter().map(move |host| json!([way_in, host, path.text, path.is_exact]).to_string())
-        })
-    }
-}
-
-/// Takes the issuer out of `annotations`, if the gateway can name it.
-fn ingress_gateway(
-    spec: &Value,
-    name: &str,
-    annotations: &mut serde_json::Map<String, Value>,
-) -> Result<Value, Reason> {
-    let class = spec.get("ingressClassName").ok_or("it has no `ingressClassName`, and a route needs one")?;
-    let secret = &spec["tls"][0]["secretName"];
-    if *secret == format!("{name}-tls") {
-        for (key, kind) in [(Issuer::CLUSTER_ANNOTATION, ""), (Issuer::ANNOTATION, "Issuer/")] {
-            if let Some(Value::String(issuer)) = annotations.shift_remove(key) {
-                return Ok(json!({"ingress": class, "issuer": format!("{kind}{issuer}")}));
-            }
+        Self {
+            position: self.position,
+            name: self.name.clone(),
+            gateway: self.gateway.clone(),
+            items: self.items.iter().map(item).collect(),
         }
     }
-    Ok(json!({"ingress": class, "secret": secret}))
-}
 
-fn parent_gateway(spec: &Value) -> Value {
-    let parent = &spec["parentRefs"][0];
-    let parts = Vec::from_iter(["namespace", "name"].into_iter().filter_map(|key| parent[key].as_str()));
-    json!({"gateway": parts.join("/"), "listener": parent["sectionName"]})
-}
-
-const NO_HOST: &str = "it takes requests for any host, and a route needs one";
-
-/// Hosts that follow one another with the same paths share their items.
-fn ingress_paths(spec: &Value) -> Result<Vec<(Vec<Value>, Path)>, Reason> {
-    if spec.get("defaultBackend").is_some() {
-        return Err(NO_HOST.into());
+    /// The annotations that only an Ingress's controller reads.
+    pub fn ingress_annotations(&self) -> impl Iterator<Item = &str> {
+        const MARKS: [&str; 6] =
+            ["ingress", "nginx", "haproxy", "cert-manager.io/", "tailscale.com/", "networking.gke.io/"];
+        let keys = self.items.iter().filter_map(|item| item["annotations"].as_object()).flat_map(Map::keys);
+        let is_of_ingress = |key: &&str| {
+            key.split_inclusive('/')
+                .next()
+                .is_some_and(|prefix| MARKS.iter().any(|mark| prefix.contains(mark)))
+        };
+        let is_older_form =
+            |key: &&str| key.starts_with("kubernetes.io/ingress.") && !key.ends_with(".class");
+        keys.map(String::as_str).filter(move |key| {
+            self.gateway.get("ingress").is_some() && (is_of_ingress(key) || is_older_form(key))
+        })
     }
-    let mut by_host = IndexMap::<&str, Vec<Path>>::new();
-    for rule in items(&spec["rules"]) {
-        let paths = items(&rule["http"]["paths"]).iter().map(|path| Path {
-            text: path["path"].clone(),
-            is_exact: path["pathType"] == "Exact",
-            port: path["backend"]["service"]["port"]["number"].clone(),
-        });
-        by_host.entry(rule["host"].as_str().ok_or(NO_HOST)?).or_default().extend(paths);
-    }
-    let rules = Vec::from_iter(by_host);
-    let with_hosts = |alike: &[(&str, Vec<Path>)]| {
-        let hosts = Vec::from_iter(alike.iter().map(|(host, _)| Value::from(*host)));
-        alike[0].1.clone().into_iter().map(move |path| (hosts.clone(), path))
-    };
-    Ok(rules.chunk_by(|a, b| a.1 == b.1).flat_map(with_hosts).collect())
-}
-
-fn http_route_paths(spec: &Value) -> Result<Vec<(Vec<Value>, Path)>, Reason> {
-    let hosts = items(spec.get("hostnames").ok_or(NO_HOST)?);
-    let path_of = |rule: &Value| {
-        let path = &rule["matches"][0]["path"];
-        Path {
-            text: path["value"].clone(),
-            is_exact: path["type"] == "Exact",
-            port: rule["backendRefs"][0]["port"].clone(),
-        }
-    };
-    // An HTTPRoute holds 16 of each, and the hosts are copied for each rule.
-    if hosts.len().max(items(&spec["rules"]).len()) > 16 {
-        return Err("it has more hosts or rules than an HTTPRoute can hold".into());
-    }
-    Ok(items(&spec["rules"]).iter().map(|rule| (hosts.to_vec(), path_of(rule))).collect())
 }
