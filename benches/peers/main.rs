@@ -2,6 +2,7 @@
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, clippy::disallowed_macros)]
 
+mod clusters;
 mod editing;
 mod inputs;
 mod measure;
@@ -23,6 +24,7 @@ fn main() {
         ("routes", routes::run),
         ("checking", checking),
         ("overlays", overlays::run),
+        ("clusters", clusters::run),
         ("editing", editing::run),
         ("scaling", scaling),
         ("refusals", refusals),

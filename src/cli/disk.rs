@@ -210,6 +210,10 @@ impl Files for Disk {
         &self.working_folder
     }
 
+    fn git_remotes(&self, root: &Path) -> Vec<String> {
+        if root.join(".git").exists() { super::git::remotes(root) } else { Vec::new() }
+    }
+
     fn git_root(&self, path: &Path) -> Option<PathBuf> {
         self.resolve(path).ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned)
     }

@@ -57,6 +57,12 @@ pub fn tree(root: &Path, revision: &str) -> Result<Vec<(PathBuf, Entry)>, Error>
     Ok(output(root, &["ls-tree", "-r", "-l", "-z", id.trim()])?.split('\0').filter_map(entry).collect())
 }
 
+/// The URLs of its remotes. git fails if it has none.
+pub fn remotes(root: &Path) -> Vec<String> {
+    let settings = output(root, &["config", "--get-regexp", r"^remote\..*\.url$"]).unwrap_or_default();
+    settings.lines().filter_map(|line| Some(line.split_once(' ')?.1.to_owned())).collect()
+}
+
 pub fn has_commit(root: &Path) -> bool {
     output(root, &["rev-parse", "--verify", "HEAD"]).is_ok()
 }

@@ -156,6 +156,10 @@ impl Files for Revision {
         self.disk.git_root(path)
     }
 
+    fn git_remotes(&self, root: &Path) -> Vec<String> {
+        self.disk.git_remotes(root)
+    }
+
     /// `REV:path`, as git takes it.
     fn name(&self, path: &Path) -> String {
         match normalized(&self.working_folder().join(path)).strip_prefix(&self.root) {

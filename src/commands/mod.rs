@@ -8,13 +8,17 @@ pub mod fix;
 mod generator;
 pub mod import;
 pub mod lsp;
+mod placement;
 pub mod render;
 pub mod report;
 pub mod trace;
 pub mod view;
 
-use crate::project::{Project, Run};
-use crate::text::{Catalog, Diagnostic, count};
+use indexmap::IndexSet;
+
+use crate::deploy::app::Gap;
+use crate::project::{Project, Run, config};
+use crate::text::{Catalog, Diagnostic, count, printable};
 
 pub static CATALOG: Catalog = Catalog(&[
     crate::text::RULES,
@@ -23,6 +27,7 @@ pub static CATALOG: Catalog = Catalog(&[
     crate::spec::RULES,
     crate::kustomize::RULES,
     crate::rules::RULES,
+    crate::deploy::RULES,
     crate::graph::rules::RULES,
     crate::project::RULES,
     &[
@@ -101,12 +106,27 @@ impl Answer {
     }
 }
 
-/// `2 builds are incomplete; --verbose says why.`, if any is.
+/// `2 builds are incomplete; --verbose says why.`, if any is, and likewise for the apps that are not followed.
 fn incomplete_builds(run: &Run, project: &Project) -> Option<String> {
-    let number = project.incomplete_builds().count();
-    let verb = if number == 1 { "is" } else { "are" };
+    let unseen = || project.inventory.deployment.unseen();
+    let apps: IndexSet<String> = unseen().map(|unseen| unseen.title()).collect();
+    let counts =
+        [(project.incomplete_builds().count(), "build", "incomplete"), (apps.len(), "app", "not followed")];
+    let clauses =
+        Vec::from_iter(counts.into_iter().filter(|(number, ..)| *number > 0).map(|(number, noun, state)| {
+            format!("{} {} {state}", count(number, noun), if number == 1 { "is" } else { "are" })
+        }));
     let hint = if run.options.verbose { "" } else { "; --verbose says why" };
-    if number == 0 { None } else { Some(format!("{} {verb} incomplete{hint}.", count(number, "build"))) }
+    let config = config::FILE_NAME;
+    let missing_line = unseen().find_map(|unseen| match &unseen.gap {
+        Gap::Remote { url, is_here: true } => {
+            Some(format!(" If {url} is this repository, add `repository: {url}` to {config}."))
+        }
+        Gap::ClustersNotSeen => Some(format!(" Name the clusters with `deploy: {{NAME: []}}` in {config}.")),
+        _ => None,
+    });
+    let missing_line = printable(&missing_line.unwrap_or_default()).into_owned();
+    (!clauses.is_empty()).then(|| format!("{}{hint}.{missing_line}", clauses.join(", and ")))
 }
 
 /// With `--verbose`, a line for each thing that could not be evaluated.
@@ -120,13 +140,19 @@ fn why_incomplete(run: &Run, project: &Project) -> Vec<String> {
             let place = run.sources.place(gap.span);
             lines.push(format!(
                 "note: {} is incomplete: {} ({}:{})",
-                build.name,
+                build.name.with_cluster(),
                 gap.reason,
                 place.source.name,
                 place.position().0
             ));
         }
     }
+    let not_followed = project.inventory.deployment.unseen().map(|unseen| {
+        let place = run.sources.place(unseen.span);
+        let (file, line) = (&place.source.name, place.position().0);
+        format!("note: {} is not followed: {} ({file}:{line})", unseen.title(), unseen.gap)
+    });
+    lines.extend(IndexSet::<String>::from_iter(not_followed));
     lines
 }
 

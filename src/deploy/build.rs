@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::app::Deployed;
 use super::object::Object;
 use crate::ir::Gateway;
 use crate::kube::kinds::{Manifest, Written};
@@ -17,7 +18,7 @@ use crate::text::diagnostic::BuildName;
 pub enum BuildKind {
     /// One spec in one environment.
     Spec,
-    /// What `kustomize build` gives for a folder.
+    /// What `kustomize build` gives for a folder, or what a declared cluster gets from one source.
     Kustomization,
     /// The manifests of one file, or of stdin.
     Loose,
@@ -38,6 +39,11 @@ pub struct Build {
     /// Its file was named outright, not met on a walk.
     pub is_named: bool,
     pub membership: Membership,
+    /// `None` unless it is in a declared cluster.
+    pub deployed: Option<Box<Deployed>>,
+    /// The command's paths do not ask about it. It is there because it shares a declared cluster with a build that
+    /// they may ask about, so it is looked into and not shown.
+    pub is_context: bool,
     pub objects: Vec<Object>,
     /// The objects as text, in pieces, where the command wants nothing else of them.
     pub text: Vec<String>,
@@ -104,6 +110,8 @@ impl Build {
             folder,
             is_named: false,
             membership: Membership::default(),
+            deployed: None,
+            is_context: false,
             objects: Vec::new(),
             text: Vec::new(),
             claims: Vec::new(),
@@ -141,6 +149,11 @@ impl Build {
     /// Its file or folder, as the user would type it.
     pub fn path(&self) -> &Path {
         &self.name.location
+    }
+
+    /// The folder of its declared cluster's root.
+    pub fn root(&self) -> Option<&Path> {
+        self.deployed.as_ref()?.cluster.place.as_deref()
     }
 
     pub fn environment(&self) -> Option<&str> {

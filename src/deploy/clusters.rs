@@ -49,6 +49,7 @@ pub struct Cluster<'b> {
 /// The builds that move as one: a kustomization, a spec's file, or the loose files of a folder.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Unit {
+    Cluster(String),
     Declared(usize),
     Path(PathBuf),
     Folder(PathBuf),
@@ -56,9 +57,16 @@ enum Unit {
 
 /// Gives each build its membership.
 pub fn assign(builds: &mut [Build], together: Together, declared: impl Fn(&Build) -> Declared) {
-    let root = common_folder(builds.iter().map(|build| build.folder.as_path()));
+    let root =
+        common_folder(builds.iter().filter(|build| !build.is_context).map(|build| build.folder.as_path()));
     let mut units: IndexMap<Unit, (Vec<usize>, bool)> = IndexMap::new();
     for (position, build) in builds.iter_mut().enumerate() {
+        if let Some(cluster) = &build.name.cluster {
+            let stage = stage::of(Path::new(cluster));
+            units.entry(Unit::Cluster(cluster.clone())).or_default().0.push(position);
+            build.membership = Membership { id: BuildId(position), stage, ..Membership::default() };
+            continue;
+        }
         let declared = if together == Together::Always { Declared::With(0) } else { declared(build) };
         let unit = match (declared, build.kind) {
             (Declared::With(number), _) => Unit::Declared(number),
@@ -85,7 +93,7 @@ pub fn assign(builds: &mut [Build], together: Together, declared: impl Fn(&Build
         let members = Vec::from_iter(positions.iter().map(|&position| &builds[position]));
         let team =
             if *may_join && is_worth_joining { teams.join(number, &members, together) } else { number };
-        let is_declared = matches!(unit, Unit::Declared(_));
+        let is_declared = matches!(unit, Unit::Cluster(_) | Unit::Declared(_));
         // Specs and loose files side by side refer to each other, though they may be alternatives.
         let goes_by_folder = together == Together::IfShown && !is_declared && !members[0].is_kustomization();
         let folder = goes_by_folder.then(|| members[0].folder.clone());
@@ -188,8 +196,12 @@ impl Team {
 }
 
 impl Build {
-    /// Environments of different names are different clusters.
+    /// Whether its objects may count for `other`. A declared cluster has no builds but its own, and environments of
+    /// different names are different clusters.
     pub fn may_share_cluster(&self, other: &Build) -> bool {
+        if other.deployed.is_some() {
+            return self.shares_cluster(other);
+        }
         self.environment().zip(other.environment()).is_none_or(|(own, others)| own == others)
     }
 
@@ -269,7 +281,9 @@ pub fn all(builds: &[Build]) -> Result<Vec<Cluster<'_>>, Diagnostic> {
 /// too weak a sign for that, since files side by side are often alternatives.
 pub fn sure_groups(builds: &[Build]) -> Vec<Vec<&Build>> {
     let mut groups: IndexMap<Result<usize, &Path>, Vec<&Build>> = IndexMap::new();
-    for file in builds.chunk_by(|one, other| one.path() == other.path()) {
+    for file in
+        builds.chunk_by(|one, other| (one.path(), &one.name.cluster) == (other.path(), &other.name.cluster))
+    {
         let sure = file.iter().find_map(|build| build.membership.sure_group);
         groups.entry(sure.ok_or(file[0].path())).or_default().extend(file);
     }

@@ -213,6 +213,7 @@ impl<'a, T> Index<'a, T> {
         let (group, label, _) = order(from);
         let labelled = |label| between((group, label, BuildId(0)), (group, label, BuildId(usize::MAX)));
         match scope {
+            Scope::Inputs if from.deployed.is_some() => [labelled(label), 0..0],
             Scope::Build => [between(order(from), order(from)), 0..0],
             Scope::Cluster if label.is_empty() => {
                 [labelled("").start..self.all.partition_point(|placed| order(placed.build).0 <= group), 0..0]

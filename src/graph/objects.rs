@@ -27,6 +27,8 @@ pub struct Objects<'a> {
     pub(super) steps: Arc<Steps>,
     /// A file was skipped, or a build is incomplete.
     has_unread_parts: bool,
+    /// The declared clusters that have an incomplete build.
+    incomplete_clusters: HashSet<&'a str>,
     /// Those of the objects of [`MAKERS`].
     release_names: HashSet<&'a str>,
     /// Each that an object is in, deploys into or declares.
@@ -67,6 +69,11 @@ impl<'a> Objects<'a> {
         Self {
             builds,
             entry_hosts,
+            incomplete_clusters: builds
+                .iter()
+                .filter(|build| !build.shows_all_objects)
+                .filter_map(|build| build.name.cluster.as_deref())
+                .collect(),
             namespaces,
 
             release_names: MAKERS
@@ -155,11 +162,18 @@ impl<'a> Objects<'a> {
     /// Whether something that `render` does not see into may put objects into `namespace`.
     pub fn has_unseen(&self, from: &Build, namespace: &str) -> bool {
         let may_write = |release: PlacedManifest| may_be_same_namespace(home_of(release.object), namespace);
-        self.has_unread_parts
-            || [&kinds::APPLICATION, &kinds::APPLICATION_SET]
-                .iter()
-                .any(|kind| !self.of_kind(kind).all().is_empty())
-            || self.of_kind(&kinds::HELM_RELEASE).find(Search::inputs(from, ""), &[]).any(may_write)
+        let is_partial = match from.deployed.as_ref().map(|deployed| &deployed.cluster) {
+            Some(cluster) => {
+                cluster.is_open
+                    || self.incomplete_clusters.contains(cluster.name.as_str())
+                    || cluster.unseen.iter().any(|unseen| may_be_same_namespace(&unseen.namespace, namespace))
+            }
+            None => {
+                let apps = [&kinds::APPLICATION, &kinds::APPLICATION_SET];
+                self.has_unread_parts || apps.iter().any(|kind| !self.of_kind(kind).all().is_empty())
+            }
+        };
+        is_partial || self.of_kind(&kinds::HELM_RELEASE).find(Search::inputs(from, ""), &[]).any(may_write)
     }
 }
 

@@ -13,19 +13,19 @@ mod select;
 #[cfg(test)]
 mod tests;
 mod traps;
-mod tree;
+pub mod tree;
 
 use std::path::Path;
 use std::sync::Arc;
 
 pub use log::{Gap, Input, Role};
 pub use object::{Identity, Object};
-pub use read::{Outline, parse_inline};
+pub use read::{Cache, Edits, Outline, parse_inline};
 pub use traps::unlisted::is_partial_service;
 
 use crate::text::files::Files;
 use crate::text::yaml::Node;
-use crate::text::{Diagnostic, RuleLists, Sources};
+use crate::text::{Diagnostic, RuleLists, Sources, Span};
 use log::Log;
 use read::{Planner, Store};
 
@@ -51,6 +51,7 @@ pub struct Compiled {
 }
 
 /// What kustomize makes of a folder, as far as that can be known.
+#[derive(Clone)]
 pub struct Build {
     /// In the order in which the kustomizations list them.
     pub objects: Vec<Arc<Object>>,
@@ -62,6 +63,32 @@ pub struct Build {
     pub is_complete: bool,
     /// Every file that was parsed for it, once for each role.
     pub inputs: Vec<Input>,
+}
+
+impl Build {
+    pub fn empty() -> Self {
+        Self {
+            objects: Vec::new(),
+            diagnostics: Vec::new(),
+            gaps: Vec::new(),
+            is_complete: true,
+            inputs: Vec::new(),
+        }
+    }
+
+    pub fn include(&mut self, other: &Build) {
+        self.objects.extend_from_slice(&other.objects);
+        self.diagnostics.extend_from_slice(&other.diagnostics);
+        self.gaps.extend_from_slice(&other.gaps);
+        self.is_complete &= other.is_complete;
+        self.inputs.extend_from_slice(&other.inputs);
+    }
+
+    /// One that may hide objects.
+    pub fn add_gap(&mut self, gap: Gap) {
+        self.gaps.push(gap);
+        self.is_complete = false;
+    }
 }
 
 /// Builds folders. It may be shared between threads, and keeps every file and base for the next build.
@@ -86,15 +113,39 @@ impl<'a> Evaluator<'a> {
         Outline::read(&self.planner.store, file)
     }
 
+    pub fn may_read(&self, path: &Path) -> bool {
+        self.planner.store.locate(path).is_some()
+    }
+
+    pub fn is_in_submodule(&self, path: &Path) -> bool {
+        let store = &self.planner.store;
+        store
+            .locate(path)
+            .is_some_and(|location| store.check_not_in_submodule(&location, Span::default()).is_err())
+    }
+
+    /// An object with the large blocks that were left unread.
+    pub fn in_full(&self, root: &Node) -> Node {
+        let mut root = root.clone();
+        self.planner.store.fill(&mut root, |_| true);
+        root
+    }
+
     pub fn build(&self, folder: &Path) -> Build {
+        self.build_edited(folder, &Edits::default(), Span::default())
+    }
+
+    /// `named_at` is where the folder is asked for.
+    pub fn build_edited(&self, folder: &Path, edits: &Edits, named_at: Span) -> Build {
         let mut log = Log::default();
-        let objects = match self.planner.plan_top(folder) {
+        let objects = match self.planner.plan_top(folder, edits, named_at) {
             Ok(plan) => apply::build(&plan, &self.planner.store, &mut log),
             Err(obstacle) => {
                 log.record(*obstacle);
                 Vec::new()
             }
         };
+        log.diagnostics.retain(|one| !edits.is_flux || *one.problem.rule != log::FILE_OUTSIDE_KUSTOMIZATION);
         log.drop_repeats();
         let Log { diagnostics, gaps, is_incomplete, inputs } = log;
         Build { objects, diagnostics, gaps, is_complete: !is_incomplete, inputs }

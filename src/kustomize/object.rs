@@ -126,7 +126,18 @@ impl Object {
         }
     }
 
-    pub(super) fn set_root(&mut self, root: Node) {
+    /// One that no kustomization has read.
+    pub fn of_file(root: Node, file: &Arc<Path>) -> Self {
+        Self::new(root, Arc::clone(file))
+    }
+
+    /// Whether a cluster keeps it in a namespace. Of a custom kind, only the name can tell.
+    pub fn has_namespace(&self) -> bool {
+        let kind = &self.identity.kind;
+        !(self.is_cluster_wide() || kind.starts_with("Cluster") || kind.ends_with("Class"))
+    }
+
+    pub fn set_root(&mut self, root: Node) {
         self.identity = Identity::of(&root);
         self.api_version = tree::text_at(&root, &["apiVersion"]).into();
         self.root = root;

@@ -1,10 +1,11 @@
 //! Finds what collides in each cluster.
 
+use crate::deploy::app::SERVICE_OWNED_TWICE;
 use crate::deploy::build::{Build, BuildKind};
 use crate::deploy::clusters;
 use crate::parallel;
 use crate::rules::collisions::{self, Claim};
-use crate::text::Diagnostic;
+use crate::text::{Diagnostic, quoted};
 
 /// `live` is what the cluster already has.
 pub fn check(builds: &[Build], live: &[Claim]) -> Vec<Diagnostic> {
@@ -32,8 +33,10 @@ fn in_group(builds: &[&Build], live: &[Claim]) -> Vec<Diagnostic> {
         // A spec may describe its cluster, and a manifest cannot.
         let spec = members.iter().rfind(|build| build.kind == BuildKind::Spec);
         let Some(cluster) = spec.or(members.last()).map(|build| &build.cluster) else { continue };
-        let claims: Vec<&[Claim]> =
-            members.iter().flat_map(|build| &build.claims).map(Vec::as_slice).collect();
+        let claims = match members[0].deployed {
+            Some(_) => of_first_owners(&members, &mut diagnostics),
+            None => members.iter().flat_map(|build| &build.claims).map(Vec::as_slice).collect(),
+        };
         let found = collisions::check(&claims, &[live], cluster);
         if found.is_empty() {
             continue;
@@ -42,6 +45,27 @@ fn in_group(builds: &[&Build], live: &[Claim]) -> Vec<Diagnostic> {
         diagnostics.extend(found.into_iter().map(|diagnostic| owners.name_build(diagnostic)));
     }
     diagnostics
+}
+
+/// The claims of a declared cluster. Two apps may both apply one Service, so that is no error, and it claims once.
+fn of_first_owners<'b>(members: &[&'b Build], diagnostics: &mut Vec<Diagnostic>) -> Vec<&'b [Claim]> {
+    let (mut first, mut claims) = (foldhash::HashMap::default(), Vec::new());
+    for &build in members {
+        for claim in build.claims.iter().flatten() {
+            let (owner, span) = *first.entry(claim.id()).or_insert((build, claim.name_span));
+            if owner.id() == build.id() || claim.id().is_empty() {
+                claims.push(std::slice::from_ref(claim));
+                continue;
+            }
+            let [one, other] =
+                [owner, build].map(|build| build.name.app.clone().unwrap_or_else(|| build.name.to_string()));
+            let message = format!("{one} and {other} both deploy the Service {}", quoted(&claim.id()));
+            let mut found = SERVICE_OWNED_TWICE.says(message, "leave it to one of them").at(claim.name_span);
+            found.other = (span != claim.name_span).then(|| (span, format!("{one} has it from here")));
+            diagnostics.push(found.about(claim.id()).in_build(&build.name));
+        }
+    }
+    claims
 }
 
 /// The build of each Service in a cluster. Of two with one name, the later is the one that is reported.

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 
 use super::policy::Denial;
 use crate::deploy::clusters::Declared;
+use crate::deploy::stated::{Form, Root, Stated};
 use crate::ir::Gateway;
 use crate::kube::{self, ClusterFlags, Version};
 use crate::platform::{self, Platform};
@@ -66,6 +67,7 @@ pub struct Config {
     by_path: HashMap<PathBuf, Vec<usize>>,
     /// Positions in `sections`, for the keys with wildcards.
     by_pattern: Vec<(Gitignore, usize)>,
+    pub stated: Stated,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -101,6 +103,11 @@ impl Config {
         reader.config
     }
 
+    /// Absolute.
+    pub fn file(&self) -> PathBuf {
+        self.folder.join(FILE_NAME)
+    }
+
     /// The path from the config's folder, if it is there or below.
     fn inside(&self, files: &dyn Files, path: &Path) -> Option<PathBuf> {
         Some(files.absolute(path).strip_prefix(&self.folder).ok()?.to_owned())
@@ -114,10 +121,14 @@ impl Config {
 
     /// What holds for the file or folder at `path`.
     pub fn at(&self, files: &dyn Files, path: &Path) -> Section {
+        self.in_cluster(files, None, path)
+    }
+
+    /// The same in a cluster that starts at `root`, whose settings hold unless `path` has its own.
+    pub fn in_cluster(&self, files: &dyn Files, root: Option<&Path>, path: &Path) -> Section {
         let mut section = self.everywhere.clone();
-        if !self.sections.is_empty()
-            && let Some(path) = self.inside(files, path)
-        {
+        let places = root.into_iter().chain([path]).filter(|_| !self.sections.is_empty());
+        for path in places.filter_map(|path| self.inside(files, path)) {
             let above = path.ancestors().filter_map(|folder| self.by_path.get(folder)).flatten();
             let matching = self
                 .by_pattern
@@ -141,6 +152,9 @@ struct Reader {
 
 pub const SECTION_KEYS: [&str; 7] =
     ["exclude", "deny", "ignore", "platform", "cluster", "gateways", "together"];
+
+/// The keys that only the top level has.
+const TOP_KEYS: [&str; 4] = ["paths", "repository", "variables", "deploy"];
 
 impl Reader {
     fn invalid<T>(&mut self, span: Span, message: impl Into<String>, help: impl Into<Help>) -> Option<T> {
@@ -215,6 +229,12 @@ impl Reader {
             let value = &entry.value;
             match entry.key.as_str() {
                 "paths" if place.is_none() => {}
+                key if place.is_none() && value.is_nothing() && TOP_KEYS.contains(&key) => {}
+                "repository" if place.is_none() => {
+                    self.config.stated.repositories = self.words(value, |url| Ok(url.to_owned()))
+                }
+                "variables" if place.is_none() => self.variables(value),
+                "deploy" if place.is_none() => self.deploy(value),
                 key if value.is_nothing() && SECTION_KEYS.contains(&key) => {}
                 "exclude" => self.exclude(value, place.unwrap_or_default()),
                 "deny" => section.deny = Some(self.words(value, |word| Denial::parse(word, catalog))),
@@ -231,7 +251,8 @@ impl Reader {
                     _ => section.together = Declared::Apart,
                 },
                 _ => {
-                    let known = SECTION_KEYS.into_iter().chain(place.is_none().then_some("paths"));
+                    let known =
+                        SECTION_KEYS.into_iter().chain(TOP_KEYS.into_iter().filter(|_| place.is_none()));
                     self.unknown_key(entry, known);
                 }
             }
@@ -261,6 +282,44 @@ impl Reader {
                 self.invalid::<()>(item.span, error.to_string(), "write a pattern as in .gitignore");
             }
         }
+    }
+
+    fn variables(&mut self, node: &Node) {
+        for entry in self.map(node, "a map from name to value") {
+            if self.word(&entry.value, |_| Ok(())).is_some() {
+                self.config.stated.variables.push(entry.clone());
+            }
+        }
+    }
+
+    fn deploy(&mut self, node: &Node) {
+        for cluster in self.map(node, "a map from cluster to what it gets") {
+            let listed = cluster.value.one_or_many().iter().filter(|item| !item.is_nothing());
+            let roots = listed.filter_map(|item| self.root(item)).collect();
+            self.config.stated.roots.insert(cluster.key.clone(), roots);
+        }
+    }
+
+    /// `PATH`, `SPEC:ENVIRONMENT`, or a chart.
+    fn root(&mut self, node: &Node) -> Option<Root> {
+        const CHART_KEYS: [&str; 4] = ["chart", "values", "release", "namespace"];
+        for entry in node.entries().iter().filter(|entry| !CHART_KEYS.contains(&entry.key.as_str())) {
+            self.unknown_key(entry, CHART_KEYS.into_iter());
+        }
+        let written = node.get("chart").unwrap_or(node);
+        let Some(text) = written.text() else {
+            let message = format!("expected a path or a chart, found {}", written.describe());
+            return self.invalid(written.span, message, "write a path, or `{chart: PATH}`");
+        };
+        let (path, form) = match text.rsplit_once(':') {
+            _ if node.is_map() => {
+                (text, Form::Chart { namespace: node.text_at(&["namespace"]).unwrap_or_default().into() })
+            }
+            Some((path, environment)) => (path, Form::Path { environment: Some(environment.into()) }),
+            None => (text, Form::Path { environment: None }),
+        };
+        let path = normalized(&self.config.folder.join(path.trim_start_matches('/')));
+        Some(Root { path, span: written.span, form })
     }
 
     fn gateways(&mut self, node: &Node) -> IndexMap<Text, Arc<Gateway>> {

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 
 use super::compile::{Choice, Keep, Settings};
+use super::deployment::{self, Deploying, Deployment};
 use super::discover::{self, Arrival};
 use super::generated::stamp;
 use super::manifest::SkipReason;
 use super::outputs::Output;
 use super::overlays::graph::{as_listed, folder_of};
-use super::overlays::{Builder, Evaluators, FromSpecs, Unlisted};
+use super::overlays::{Builder, Evaluators, FromSpecs, Unlisted, note_unlisted};
 use super::scan::{Compiling, File, Scan};
 use super::selection::Selection;
 use super::surroundings::Surroundings;
@@ -77,9 +78,10 @@ impl Run<'_> {
             diagnostics,
         };
 
+        let (mut overlays, deployment) = driver.follow_apps();
         let mut scan = self.scan(&driver.selection.inputs, request.are_drafts)?;
         driver.set_patches_aside(&mut scan);
-        let overlays = driver.build_kustomizations(&mut scan);
+        driver.build_kustomizations(&mut scan, &mut overlays);
         scan.set_aside_among(self.files, &from_specs.included_files());
         let compiling = Compiling {
             choice: request.choice,
@@ -90,6 +92,8 @@ impl Run<'_> {
         let mut project =
             self.finish(scan, overlays, compiling, request.together, std::mem::take(&mut driver.diagnostics));
         judge(&mut driver, &mut project);
+        deployment::findings::adjust(self, &mut project);
+        project.inventory.deployment = deployment;
 
         project.inventory.outputs = Output::all(self.files, std::mem::take(&mut driver.outputs));
         driver.add_builds_of_outputs(&mut project);
@@ -110,7 +114,8 @@ impl Run<'_> {
         mut diagnostics: Vec<Diagnostic>,
     ) -> Project {
         let (mut builds, mut inventory) = scan.into_builds(self, compiling, &mut diagnostics);
-        let evaluations = overlays.iter().filter_map(|build| build.evaluation.as_deref());
+        let evaluations =
+            overlays.iter().filter(|build| !build.is_context).filter_map(|build| build.evaluation.as_deref());
         let files: HashSet<&Path> =
             evaluations.flat_map(|evaluation| &evaluation.services).map(|object| &*object.file).collect();
         inventory.checked_files += files.len();
@@ -129,7 +134,8 @@ impl Run<'_> {
         for build in
             builds.iter_mut().filter(|build| build.objects.iter().any(|object| object.route().is_some()))
         {
-            build.configured_gateways = self.config.at(self.files, build.path()).gateways();
+            build.configured_gateways =
+                self.config.in_cluster(self.files, build.root(), build.path()).gateways();
         }
         clusters::assign(builds, together, |build| self.config.at(self.files, build.path()).together);
     }
@@ -160,17 +166,24 @@ struct Driver<'a> {
     diagnostics: Vec<Diagnostic>,
 }
 
-impl Driver<'_> {
-    fn build_tops(&self, folders: &[PathBuf], unlisted: &Unlisted) -> Vec<Build> {
+impl<'a> Driver<'a> {
+    /// The builds of the declared clusters.
+    fn follow_apps(&mut self) -> (Vec<Build>, Deployment) {
+        let deploying = Deploying {
+            request: self.request,
+            builder: &self.builder(),
+            surroundings: self.surroundings,
+            selection: &mut self.selection,
+            diagnostics: &mut self.diagnostics,
+        };
+        let followed = deploying.follow();
+        self.selection.leave_to_builds(self.run, self.request, &[], &[]);
+        followed
+    }
+
+    fn builder(&self) -> Builder<'a> {
         let repository = (self.request.generated != GeneratedFiles::AsWritten).then_some(self.surroundings);
-        Builder {
-            run: self.run,
-            evaluators: self.evaluators,
-            from_specs: self.from_specs,
-            repository,
-            unlisted,
-        }
-        .build(folders)
+        Builder { run: self.run, evaluators: self.evaluators, from_specs: self.from_specs, repository }
     }
 
     /// Learns of every kustomization in the repository that uses one of the absolute `paths`.
@@ -220,8 +233,8 @@ impl Driver<'_> {
             && path.ancestors().skip(1).take(2).any(|folder| self.selection.graph.at(folder).is_some())
     }
 
-    /// Builds the root kustomizations, except a generated one whose spec speaks for it.
-    fn build_kustomizations(&mut self, scan: &mut Scan) -> Vec<Build> {
+    /// Adds the root kustomizations to the deployed `builds`, except a generated one whose spec speaks for it.
+    fn build_kustomizations(&mut self, scan: &mut Scan, builds: &mut Vec<Build>) {
         let (run, files) = (self.run, self.run.files);
         let stamped = |scan: &Scan| -> HashSet<PathBuf> {
             let kustomizations =
@@ -233,12 +246,13 @@ impl Driver<'_> {
             .folders(&self.selection.tops)
             .into_iter()
             .partition(|folder| generated.contains(&files.absolute(folder)));
-        let mut builds = self.build_tops(&first, &unlisted);
+        let deployed = builds.len();
+        builds.extend(self.builder().build(&first));
 
         let mut users_of_output = Vec::new();
         match self.request.generated {
             GeneratedFiles::Verified => {
-                scan.files.extend(generated_inputs(&builds, scan));
+                scan.files.extend(generated_inputs(builds, scan));
                 let (diagnostics, outputs) = run.verify_generated(scan, self.surroundings);
                 self.diagnostics.extend(diagnostics);
                 if self.request.reading == Paths::Changed {
@@ -252,9 +266,9 @@ impl Driver<'_> {
         }
         let generated_without_spec = stamped(scan);
         later.retain(|folder| generated_without_spec.contains(&files.absolute(folder)));
-        builds.extend(self.build_tops(&[later, users_of_output].concat(), &unlisted));
-        builds.sort_by(|a, b| a.path().cmp(b.path()));
-        builds
+        builds.extend(self.builder().build(&[later, users_of_output].concat()));
+        builds.iter_mut().for_each(|build| note_unlisted(build, &unlisted));
+        builds[deployed..].sort_by(|a, b| a.path().cmp(b.path()));
     }
 
     /// A file that was generated with values that are lost speaks for itself.
@@ -314,7 +328,7 @@ impl Driver<'_> {
 
     fn unlisted_services(&self, scan: &Scan) -> Unlisted {
         let mut unlisted = Unlisted::default();
-        if self.selection.tops.is_empty() {
+        if self.selection.graph.is_empty() {
             return unlisted;
         }
         let is_unlisted =
@@ -372,7 +386,7 @@ impl Driver<'_> {
             return diagnostics;
         }
         let used: HashSet<&Path> = graph.used_by(&tops).map(|(_, path)| path).collect();
-        let mut users = self.build_tops(&self.folders(&tops), &Unlisted::default());
+        let mut users = self.builder().build(&self.folders(&tops));
         run.form_clusters(&mut users, Together::IfShown);
         let key = |diagnostic: &Diagnostic| {
             (diagnostic.problem.rule.code, file_of(diagnostic.span), run.sources.place(diagnostic.span).range)
@@ -438,6 +452,7 @@ fn generated_inputs(builds: &[Build], scan: &Scan) -> Vec<File> {
     let mut seen: HashSet<&Path> = scan.files.iter().map(|file| file.path.as_path()).collect();
     let inputs = builds
         .iter()
+        .filter(|build| !build.is_context)
         .filter_map(|build| build.evaluation.as_deref())
         .flat_map(|evaluation| &evaluation.inputs);
     let generated =

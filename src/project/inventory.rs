@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::deployment::Deployment;
 use super::discover::Input;
 use super::manifest::SkipReason;
 use super::outputs::Output;
@@ -33,6 +34,7 @@ pub struct Inventory {
     /// The files that the paths stand for, but for those that a build lists.
     pub(super) inputs: Vec<Input>,
     pub(super) graph: Graph,
+    pub deployment: Deployment,
     /// The generated files and trees that their specs stand for.
     pub outputs: Vec<Output>,
     /// The names of the files that were read only for the sake of changed ones.

@@ -4,6 +4,7 @@ mod collisions;
 pub mod comments;
 pub mod compile;
 pub mod config;
+mod deployment;
 pub mod discover;
 mod driver;
 pub mod generated;
@@ -95,7 +96,12 @@ impl Project {
 
     /// The kustomizations in which something could not be evaluated.
     pub fn incomplete_builds(&self) -> impl Iterator<Item = &Build> {
-        self.builds.iter().filter(|build| !build.is_fully_evaluated())
+        self.asked_builds().filter(|build| !build.is_fully_evaluated())
+    }
+
+    /// The builds that are not only there as context.
+    pub fn asked_builds(&self) -> impl Iterator<Item = &Build> {
+        self.builds.iter().filter(|build| !build.is_context)
     }
 
     pub fn has_errors(&self) -> bool {

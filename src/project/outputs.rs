@@ -91,7 +91,7 @@ impl Run<'_> {
         };
         let renamed = |name: &BuildName| {
             let (environment, location) = (name.environment.clone(), path.clone());
-            Arc::new(BuildName { path: path.display().to_string(), environment, location, ..*name })
+            Arc::new(BuildName { path: path.display().to_string(), environment, location, ..name.clone() })
         };
         let is_chosen = |name: &BuildName| {
             self.options.environment.as_ref().zip(name.environment.as_ref()).is_none_or(|(a, b)| a == b)

@@ -21,6 +21,24 @@ pub struct Selection {
     pub tops: Vec<usize>,
 }
 
+impl Selection {
+    /// Takes from the inputs the files that builds stand for: `read`, which are absolute, and all that the tops and
+    /// the kustomizations `also` list.
+    pub fn leave_to_builds(&mut self, run: &Run, request: Request, read: &[(Role, PathBuf)], also: &[usize]) {
+        // A spec is built in one environment, and `check` covers them all.
+        let is_left_to_builds =
+            |(role, _): &(Role, &Path)| *role != Role::Other || request.generated != GeneratedFiles::Verified;
+        let tops = [&self.tops, also].concat();
+        let all = self.graph.used_by(&tops).chain(read.iter().map(|(role, path)| (*role, path.as_path())));
+        let used: HashSet<&Path> = all.filter(is_left_to_builds).map(|(_, path)| path).collect();
+        if !used.is_empty() {
+            self.inputs.retain(|input| {
+                input.is_named() || !used.contains(run.files.absolute(&input.path).as_path())
+            });
+        }
+    }
+}
+
 impl Run<'_> {
     pub(super) fn select(
         &self,
@@ -28,7 +46,7 @@ impl Run<'_> {
         evaluators: &Evaluators,
         surroundings: &Surroundings,
     ) -> Result<Selection, Error> {
-        let mut selection = match request.reading {
+        Ok(match request.reading {
             Paths::Changed if !request.paths.iter().any(|path| path.ends_with(config::FILE_NAME)) => {
                 self.select_changed(request.paths, evaluators, surroundings)?
             }
@@ -50,23 +68,7 @@ impl Run<'_> {
                 };
                 self.select_below(&Vec::from_iter(request.paths.iter().map(or_its_own)), evaluators)?
             }
-        };
-        // A spec under `generators` is built in one environment, and `check` covers them all.
-        let is_left_to_builds =
-            |(role, _): &(Role, &Path)| *role != Role::Other || request.generated != GeneratedFiles::Verified;
-        let used: HashSet<&Path> = selection
-            .graph
-            .used_by(&selection.tops)
-            .filter(is_left_to_builds)
-            .map(|(_, path)| path)
-            .collect();
-        if !used.is_empty() {
-            let is_loose = |input: &Input| {
-                input.arrival == Arrival::Named || !used.contains(self.files.absolute(&input.path).as_path())
-            };
-            selection.inputs.retain(is_loose);
-        }
-        Ok(selection)
+        })
     }
 
     /// An absolute path from the working folder.

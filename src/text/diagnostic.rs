@@ -1,7 +1,9 @@
 //! Diagnostics as plain data. A [`Problem`] knows nothing of files; its caller says where it is.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
+
+use indexmap::IndexSet;
 
 use super::wording::CURLY_QUOTES;
 use super::{Field, Group, Help, Place, Remedy, Rule, Severity, Sources, Span, count};
@@ -93,7 +95,7 @@ pub struct Context {
 pub type Ignored = Arc<[&'static Rule]>;
 
 /// A folder, or a spec's file and environment. It displays as `spec.yaml:prod`.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct BuildName {
     pub path: String,
     pub environment: Option<String>,
@@ -101,6 +103,39 @@ pub struct BuildName {
     pub location: PathBuf,
     /// A kustomization's diagnostics lie in files that other builds use too, so messages name the build.
     pub is_kustomization: bool,
+    /// The declared cluster that gets it. `None` if its cluster is a guess.
+    pub cluster: Option<String>,
+    /// The Flux or Argo CD object that deploys it there.
+    pub app: Option<String>,
+}
+
+impl BuildName {
+    /// That of a kustomization in no declared cluster.
+    pub fn of_folder(folder: &Path) -> Self {
+        let (path, location) = (folder.display().to_string(), folder.to_owned());
+        Self { path, environment: None, location, is_kustomization: true, cluster: None, app: None }
+    }
+
+    /// `apps/web in cluster prod`, or its name alone.
+    pub fn with_cluster(&self) -> String {
+        self.cluster
+            .as_ref()
+            .map_or_else(|| self.to_string(), |cluster| format!("{self} in cluster {cluster}"))
+    }
+}
+
+impl Context {
+    /// Each once.
+    pub fn build_names(&self) -> Vec<String> {
+        Vec::from_iter(IndexSet::<String>::from_iter(self.builds.iter().map(ToString::to_string)))
+    }
+
+    /// The declared clusters of its builds, each once.
+    pub fn clusters(&self) -> Vec<String> {
+        Vec::from_iter(IndexSet::<String>::from_iter(
+            self.builds.iter().filter_map(|build| build.cluster.clone()),
+        ))
+    }
 }
 
 impl std::fmt::Display for BuildName {
@@ -167,16 +202,18 @@ impl Diagnostic {
         const NAMED: usize = 5;
         let builds = &self.context().builds;
         let (noun, names): (&str, Vec<String>) = if builds.iter().any(|build| build.is_kustomization) {
-            ("build", builds.iter().map(ToString::to_string).collect())
+            ("build", self.context().build_names())
         } else {
             ("environment", builds.iter().filter_map(|build| build.environment.clone()).collect())
         };
-        match names.as_slice() {
+        let listed = |noun: &str, names: Vec<String>| match names.as_slice() {
             [] => None,
             [one] => Some(format!("{noun} {one}")),
             many if many.len() <= NAMED => Some(format!("{noun}s {}", many.join(", "))),
             many => Some(count(many.len(), noun)),
-        }
+        };
+        let clusters = listed("cluster", self.context().clusters());
+        Some(listed(noun, names)? + &clusters.map_or(String::new(), |clusters| format!(" in {clusters}")))
     }
 
     /// The message for views that have no label to put the environment in.

@@ -85,6 +85,10 @@ impl Files for Edited<'_> {
         self.saved.git_root(path)
     }
 
+    fn git_remotes(&self, root: &Path) -> Vec<String> {
+        self.saved.git_remotes(root)
+    }
+
     fn name(&self, path: &Path) -> String {
         self.saved.name(path)
     }

@@ -55,6 +55,11 @@ pub trait Files: Sync {
     /// The root of the git work tree that holds `path`.
     fn git_root(&self, path: &Path) -> Option<PathBuf>;
 
+    /// The URLs of the remotes of the git work tree at `root`.
+    fn git_remotes(&self, _root: &Path) -> Vec<String> {
+        Vec::new()
+    }
+
     /// What diagnostics call the file.
     fn name(&self, path: &Path) -> String {
         if path == Path::new(STDIN) { "<stdin>".into() } else { path.display().to_string() }

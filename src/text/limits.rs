@@ -41,6 +41,12 @@ pub const ROUTES: usize = 1000;
 pub const WAYS_IN: usize = 1_000_000;
 /// Objects that the look-ups of one run try. Only selectors that each take very many objects come near it.
 pub const GRAPH_STEPS: usize = 20_000_000;
+/// Flux Kustomizations, Applications and ApplicationSets in all the clusters of one repository.
+pub const APPS: usize = 100_000;
+/// Times that the text of one app is deployed below one root. A chain of apps can double that at each level.
+pub const APP_REPEATS: usize = 1000;
+/// Apps that deploy one another.
+pub const APP_DEPTH: usize = 64;
 /// Groups of specs that one more spec is tried in, to find those that it shares a cluster with.
 pub const RIVALS: usize = 64;
 /// Services from one spec, over all the environments of a run.

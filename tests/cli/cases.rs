@@ -82,6 +82,7 @@ macro_rules! cases {
 cases! {
     annotations
     apply
+    argo
     bare_metal
     config
     diff
@@ -90,6 +91,7 @@ cases! {
     diff_unjudged
     dumps
     empty_stdin
+    flux
     gateways
     generated
     hops

@@ -8,6 +8,7 @@ mod support;
 mod cases;
 mod check;
 mod corpus;
+mod deploy;
 mod diff;
 mod docs;
 mod driver;

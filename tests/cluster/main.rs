@@ -6,9 +6,11 @@
 mod support;
 
 mod apply;
+mod argo;
 mod creates;
 mod editor;
 mod examples;
+mod flux;
 mod hook;
 mod kustomize;
 mod other_kinds;

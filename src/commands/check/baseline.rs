@@ -35,7 +35,7 @@ pub struct Findings<'a> {
 }
 
 /// A build, as both sides know it.
-type Place = (PathBuf, Option<String>);
+type Place = (PathBuf, [Option<String>; 3]);
 
 /// What a finding says, wherever its line has moved to.
 type Substance<'d> = (&'static str, Option<&'d str>, &'d str);
@@ -55,7 +55,7 @@ impl<'a> Findings<'a> {
 }
 
 fn place(run: &Run, build: &BuildName) -> Place {
-    (run.files.absolute(&build.location), build.environment.clone())
+    (run.files.absolute(&build.location), [&build.environment, &build.cluster, &build.app].map(Option::clone))
 }
 
 /// For each of today's findings, whether it is new. An old finding accounts for one of today's in its own build, or
@@ -73,14 +73,18 @@ pub fn are_new(today: &Findings, builds: &[Build], old: &Findings) -> Vec<bool> 
         let services = build.claims.iter().flatten().map(Claim::id);
         present.entry(place(today.run, &build.name)).or_default().extend(services);
     }
-    let mut moved: HashMap<Substance, usize> = HashMap::default();
+    // Nothing moves from one declared cluster to another.
+    let cluster = |build: &Option<Place>| build.as_ref().and_then(|(_, [_, cluster, _])| cluster.clone());
+    let mut moved: HashMap<(Substance, Option<String>), usize> = HashMap::default();
     for ((substance, build), number) in in_build {
-        let services = build.and_then(|build| present.get(&build));
+        let services = build.as_ref().and_then(|build| present.get(build));
         if !services.is_some_and(|services| substance.1.is_none_or(|service| services.contains(service))) {
-            *moved.entry(substance).or_default() += number;
+            *moved.entry((substance, cluster(&build))).or_default() += number;
         }
     }
-    new.retain(|(substance, ..)| !take(&mut moved, substance));
+    new.retain(|(substance, build, _)| {
+        !take(&mut moved, &(*substance, cluster(build))) && !take(&mut moved, &(*substance, None))
+    });
     let mut are_new = vec![false; today.diagnostics.len()];
     new.into_iter().flat_map(|(.., positions)| positions).for_each(|position| are_new[position] = true);
     are_new

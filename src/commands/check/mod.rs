@@ -156,11 +156,18 @@ fn listed(before: &str, parts: &[(usize, &str)], after: &str) -> String {
 /// `Checked 12 Services in 3 files (1 spec, 4 generated files): 1 error, 0 warnings. Skipped 2 templates.`
 fn summary(run: &Run, project: &Project, diagnostics: &[Diagnostic]) -> String {
     let inventory = &project.inventory;
-    let workloads =
-        project.builds.iter().flat_map(|build| &build.objects).filter_map(|object| object.workload()).count();
-    let kustomizations = project.builds.iter().filter(|build| build.kind == BuildKind::Kustomization).count();
+    let workloads = project
+        .asked_builds()
+        .flat_map(|build| &build.objects)
+        .filter_map(|object| object.workload())
+        .count();
+    let is_guessed = |build: &&Build| build.kind == BuildKind::Kustomization && build.deployed.is_none();
+    let kustomizations = project.builds.iter().filter(is_guessed).count();
+    let deployed = Vec::from_iter(project.asked_builds().filter_map(|build| build.name.cluster.as_ref()));
     let read = [
         (inventory.specs.len(), "spec"),
+        (BTreeSet::from_iter(&deployed).len(), "cluster"),
+        (deployed.len(), "deployed build"),
         (kustomizations, "kustomize build"),
         (workloads, "workload"),
         (inventory.generated_files, "generated file"),
@@ -174,7 +181,7 @@ fn summary(run: &Run, project: &Project, diagnostics: &[Diagnostic]) -> String {
     let files = match inventory.checked_files {
         0 => {
             let objects =
-                project.builds.iter().flat_map(|build| &build.objects).map(|object| object.origin.start);
+                project.asked_builds().flat_map(|build| &build.objects).map(|object| object.origin.start);
             let places = objects
                 .chain(diagnostics.iter().filter(|one| one.context().field.is_some()).map(|one| one.span));
             BTreeSet::from_iter(places.map(|span| run.sources.of(span).name.clone())).len()
@@ -184,7 +191,7 @@ fn summary(run: &Run, project: &Project, diagnostics: &[Diagnostic]) -> String {
     let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
     format!(
         "Checked {} in {}{}: {}, {}.{}{}",
-        count(project.builds.iter().map(Build::service_count).sum(), "Service"),
+        count(project.asked_builds().map(Build::service_count).sum(), "Service"),
         count(files, "file"),
         listed(" (", &read, ")"),
         count(errors, "error"),

@@ -21,15 +21,18 @@ pub fn complete(
     mut found: Vec<Diagnostic>,
 ) -> Result<Vec<Diagnostic>, Error> {
     let (files, inventory) = (run.files, &near.inventory);
-    let own = Vec::from_iter(
-        near.builds.iter().filter(|build| !inventory.neighbours.contains(&files.name(build.path()))),
-    );
+    // A declared cluster has been checked whole.
+    let guessed = near.builds.iter().filter(|build| build.deployed.is_none());
+    let own =
+        Vec::from_iter(guessed.filter(|build| !inventory.neighbours.contains(&files.name(build.path()))));
     let is_together = own.iter().any(|build| build.membership.sure_group.is_some());
     let is_declared = |build: &&Build| {
         request.together == Together::Always
             || matches!(run.config.at(files, build.path()).together, Declared::With(_))
     };
-    let is_relation = |one: &Diagnostic| inventory.relation_rules.contains(&one.problem.rule);
+    let is_relation = |one: &Diagnostic| {
+        inventory.relation_rules.contains(&one.problem.rule) && one.context().clusters().is_empty()
+    };
     let looks_around =
         own.iter().any(|build| !build.is_kustomization() || build.objects.iter().any(crosses_builds));
     let root = match request.paths.first().and_then(|path| files.git_root(path)) {

@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use super::apply::Method;
 use super::change::Action;
 use super::compare::compare;
+use super::deployed::{self, Pruners};
 use super::pairing::Pair;
 use super::side::Side;
 use super::unjudged::{self, Unjudged};
@@ -56,6 +57,7 @@ pub fn run(run: &Run, sides: Sides, method: Method, format: Format) -> Result<An
 
     add_builds_of_outputs(&mut old, &mut new);
     if !are_clusters {
+        deployed::align(&mut old, &mut new);
         idle::mark(&mut old, &mut new);
     }
     drop_values_that_one_side_declares(&mut old.project, &mut new.project);
@@ -79,7 +81,7 @@ pub fn run(run: &Run, sides: Sides, method: Method, format: Format) -> Result<An
     let mut review = Review { incomplete: incomplete_builds(run, &new.project), ..Review::default() };
     let rest = unjudged::between(&old, &new, are_clusters);
     review.unread_files = rest.unread_files;
-    let is_idle_with_services = |build: &Build| new.is_idle(build.path()) && build.service_count() > 0;
+    let is_idle_with_services = |build: &Build| new.is_idle(build) && build.service_count() > 0;
     let has_idle_services = new.project.builds.iter().any(is_idle_with_services);
     let is_live = |side: &Side| side.project.services().any(|object| object.service.is_dump());
     let is_applied = !is_live(&new);
@@ -92,9 +94,14 @@ pub fn run(run: &Run, sides: Sides, method: Method, format: Format) -> Result<An
         }
     }
     comparison.pairs.values_mut().for_each(Pair::drop_unknowns);
-    review.names_builds = comparison.pairs.len() > 1;
+    review.names_builds =
+        comparison.pairs.len() > 1 || comparison.pairs.keys().any(|key| key.cluster.is_some());
+    let all_builds = || old.project.builds.iter().chain(&new.project.builds);
+    let context: foldhash::HashSet<_> =
+        all_builds().filter(|build| build.is_context).map(|build| &build.name).collect();
     let mut is_emptied = !has_idle_services && comparison.new_services().all(ServiceView::is_api_server);
-    for mut change in comparison.changes(method) {
+    for mut change in comparison.changes(method).into_iter().filter(|change| !context.contains(&change.build))
+    {
         if is_emptied && change.action == Action::Delete && !change.is_route {
             is_emptied = false;
             change.hazards.insert(0, hazards::nothing_left());
@@ -107,9 +114,29 @@ pub fn run(run: &Run, sides: Sides, method: Method, format: Format) -> Result<An
     if is_applied {
         let deleted =
             review.changes.iter().filter(|change| change.action == Action::Delete && !change.is_route);
-        let services = deleted.map(|change| format!("Service {}", change.service));
-        review.left_behind =
-            Vec::from_iter(rest.removed.into_iter().chain(services).collect::<IndexSet<_>>());
+        let pruners = Pruners::of(&new.project);
+        let members = comparison.pairs.values().flat_map(|pair| &pair.old).map(|member| member.placed);
+        let members = members.filter(|old| old.build.deployed.is_some());
+        let is_pruned: foldhash::HashMap<_, _> = members
+            .filter_map(|old| Some(((&old.build.name, old.service.id()), pruners.prune_service(old)?)))
+            .collect();
+        let services = deleted.map(|change| {
+            (
+                format!("Service {}", change.service),
+                is_pruned.get(&(&change.build, change.service.clone())).copied(),
+            )
+        });
+        let others = rest
+            .removed
+            .into_iter()
+            .map(|(title, build)| (title, build.and_then(|build| pruners.prune(build))));
+        for (title, is_pruned) in others.chain(services).collect::<IndexSet<_>>() {
+            match is_pruned {
+                None => review.left_behind.push(title),
+                Some(false) => review.not_pruned.push(title),
+                Some(true) => {}
+            }
+        }
     }
     answer.output = vec![match format {
         Format::Human => view::human(&review),
@@ -124,7 +151,7 @@ pub fn run(run: &Run, sides: Sides, method: Method, format: Format) -> Result<An
     Ok(answer)
 }
 
-/// Also gives whether each side is one cluster, as it is unless both are folders with kustomizations beneath them.
+/// Also gives whether each side is one cluster, as it is unless both are folders with kustomizations or apps beneath them.
 fn two_paths<'a>(run: &Run<'a>, old: &'a Path, new: &'a Path) -> Result<(Side<'a>, Side<'a>, bool), Error> {
     if old == Path::new(STDIN) && new == old {
         return Err(Error("stdin can be only one of two sides".into()));
@@ -139,7 +166,7 @@ fn two_paths<'a>(run: &Run<'a>, old: &'a Path, new: &'a Path) -> Result<(Side<'a
     let together = old_environment.is_some()
         || !(is_repository(old)
             && is_repository(new)
-            && (has_kustomizations(old) || has_kustomizations(new)));
+            && [old, new].into_iter().any(|path| has_kustomizations(path) || run.has_apps(path)));
     let side = |root: &'a Path, environment: Option<&str>| {
         let choice = if together { Choice::One(environment) } else { Choice::All(environment) };
         let project = project(run, &[root.to_owned()], Paths::OwnKustomization, choice, together)?;
@@ -236,9 +263,11 @@ fn align(old: &mut Side, new: &Side) {
     let kept: foldhash::HashSet<_> = objects.map(|object| &object.key).collect();
     for position in 0..old.project.builds.len() {
         let inside = old.inside(old.project.builds[position].path());
+        let root = old.project.builds[position].root().map(|root| new.path_of(&old.inside(root)));
         let build = &mut old.project.builds[position];
         // OLD's config is asked about NEW's path, or two folders would differ where nothing has changed.
-        build.configured_gateways = old.run.config.at(new.run.files, &new.path_of(&inside)).gateways();
+        build.configured_gateways =
+            old.run.config.in_cluster(new.run.files, root.as_deref(), &new.path_of(&inside)).gateways();
         // A route in a file that NEW cannot read in full may still be there.
         if build.kind == BuildKind::Loose && skipped.contains(&inside) {
             build.objects.retain(|object| object.manifest().is_none() || kept.contains(&object.key));

@@ -6,6 +6,7 @@ mod change;
 pub mod command;
 pub(super) mod compare;
 pub(super) mod dependents;
+mod deployed;
 pub(super) mod exposure;
 mod fields;
 mod goal;

@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::version::{Both, Followed, Key};
+use crate::deploy::build::BuildId;
 use crate::graph::index::PlacedService;
 use crate::graph::ways::{Around, OtherEnd};
 use crate::kube::{ClusterSettings, ServiceView};
@@ -27,6 +28,8 @@ pub struct Pair<'a> {
     unjudged: HashSet<&'a str>,
     /// Why each side is incomplete.
     gaps: Both<HashSet<&'a str>>,
+    /// In a declared cluster: the builds of OLD whose objects may lie in a gap of NEW.
+    in_doubt: HashSet<BuildId>,
 }
 
 pub struct Member<'a> {
@@ -47,10 +50,13 @@ impl<'a> Pair<'a> {
 
     /// Leaves out what cannot be compared. A Service that NEW seems to lack may lie in a part that it cannot evaluate.
     pub fn drop_unknowns(&mut self) {
-        if !self.gaps.new.is_subset(&self.gaps.old) {
+        let has_new_gap = !self.gaps.new.is_subset(&self.gaps.old);
+        if has_new_gap || !self.in_doubt.is_empty() {
+            let is_sure = |build: &Build| !has_new_gap && !self.in_doubt.contains(&build.id());
             let kept: HashSet<String> = self.new.iter().map(|member| member.placed.service.id()).collect();
-            self.old.retain(|member| kept.contains(&member.placed.service.id()));
-            self.others.retain(|_, (_, around)| !around.new.is_empty());
+            self.old
+                .retain(|member| is_sure(member.placed.build) || kept.contains(&member.placed.service.id()));
+            self.others.retain(|_, (build, around)| !around.new.is_empty() || is_sure(build));
         }
         if !self.unjudged.is_empty() {
             for side in [&mut self.old, &mut self.new] {
@@ -64,6 +70,7 @@ impl<'a> Pair<'a> {
 pub fn by_key<'a>(mut old: Followed<'a>, mut new: Followed<'a>) -> IndexMap<Key, Pair<'a>> {
     let (other_moves, moves) = (moves(&old, &new, Placed::others), moves(&old, &new, Placed::services));
     let mut pairs: IndexMap<Key, Pair> = IndexMap::new();
+    let in_doubt = super::deployed::in_doubt(old.version.project, new.version.project);
     for (is_new, side) in [(true, &mut new), (false, &mut old)] {
         let builds = side.graph.objects.builds;
         for build in builds {
@@ -74,7 +81,13 @@ pub fn by_key<'a>(mut old: Followed<'a>, mut new: Followed<'a>) -> IndexMap<Key,
             if let Some(evaluation) = &build.evaluation {
                 pair.unjudged.extend(evaluation.unjudged_services.iter().map(String::as_str));
                 let gaps = if is_new { &mut pair.gaps.new } else { &mut pair.gaps.old };
-                gaps.extend(evaluation.gaps.iter().map(|gap| gap.reason.as_str()));
+                gaps.extend(
+                    evaluation
+                        .gaps
+                        .iter()
+                        .filter(|_| build.deployed.is_none())
+                        .map(|gap| gap.reason.as_str()),
+                );
             }
         }
         for placed in Vec::from_iter(side.graph.services().filter(|placed| !side.is_idle(placed.build))) {
@@ -100,8 +113,11 @@ pub fn by_key<'a>(mut old: Followed<'a>, mut new: Followed<'a>) -> IndexMap<Key,
             }
         }
     }
+    for build in in_doubt {
+        pairs[old.key(build)].in_doubt.insert(build.id());
+    }
     for (key, pair) in &mut pairs {
-        if new.version.skipped.contains(&key.path) {
+        if key.cluster.is_none() && new.version.skipped.contains(&key.path) {
             pair.gaps.new.insert("a part of the file was skipped");
         }
     }
@@ -160,8 +176,9 @@ fn moves(
     let mut found =
         take_unique(&mut left, &mut arrived, |placed| (&placed.key.environment, &placed.id, placed.folder()));
     found.extend(take_unique(&mut left, &mut arrived, |placed| (&placed.key.environment, &placed.id)));
-    let followed =
-        found.into_iter().filter(|(from, to)| !(from.is_in_kustomization && to.is_in_kustomization));
+    let followed = found.into_iter().filter(|(from, to)| {
+        !(from.is_in_kustomization && to.is_in_kustomization) && from.key.cluster == to.key.cluster
+    });
     followed.map(|(from, to)| ((from.key.clone(), from.id.clone()), to.key.clone())).collect()
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::version::{Key, Version};
 use crate::project::{Build, Project, Run};
@@ -16,11 +16,13 @@ pub struct Side<'a> {
     /// The builds and loose files that only this side has, though no file of theirs has changed: a base that no
     /// overlay lists any longer, say. Nothing is known to deploy them.
     pub idle: HashSet<PathBuf>,
+    /// The builds that only the other side knows the cluster of, with that cluster.
+    pub adopted: HashMap<Key, String>,
 }
 
 impl<'a> Side<'a> {
     pub fn new(run: &Run<'a>, root: &'a Path, project: Project) -> Self {
-        Self { run: run.clone(), root, project, idle: HashSet::default() }
+        Self { run: run.clone(), root, project, idle: HashSet::default(), adopted: HashMap::default() }
     }
 
     /// A path of this side, in a form that the other side's is equal to.
@@ -34,8 +36,19 @@ impl<'a> Side<'a> {
         normalized(&self.root.join(inside))
     }
 
-    pub fn is_idle(&self, path: &Path) -> bool {
-        !self.idle.is_empty() && self.idle.contains(&self.inside(path))
+    pub fn key(&self, build: &Build) -> Key {
+        let key = Key::new(self.inside(build.path()), build);
+        self.adopted.get(&key).map_or(key, |cluster| Key::of_cluster(cluster))
+    }
+
+    /// Its key, if that holds all that its objects can meet.
+    pub fn scope(&self, build: &Build) -> Option<Key> {
+        Some(self.key(build)).filter(|key| build.is_kustomization() || key.cluster.is_some())
+    }
+
+    pub fn is_idle(&self, build: &Build) -> bool {
+        !self.idle.is_empty()
+            && Some(self.key(build)).is_some_and(|key| key.cluster.is_none() && self.idle.contains(&key.path))
     }
 
     /// The files of which a part was not read.
@@ -46,7 +59,7 @@ impl<'a> Side<'a> {
     /// With `is_cluster`, all its builds count as one.
     pub fn version(&self, is_cluster: bool) -> Version<'_> {
         let key = |build| {
-            if is_cluster { Key::default() } else { Key::new(self.inside(Build::path(build)), build) }
+            if is_cluster { Key::default() } else { self.key(build) }
         };
         Version {
             project: &self.project,

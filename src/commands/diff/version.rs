@@ -16,15 +16,24 @@ pub struct Both<T> {
 }
 
 /// What tells a build on both sides. Builds with one key are compared as one.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Key {
     pub path: PathBuf,
     pub environment: Option<String>,
+    /// All the builds of a declared cluster have one key, which has no path.
+    pub cluster: Option<String>,
 }
 
 impl Key {
     pub fn new(path: PathBuf, build: &Build) -> Self {
-        Self { path, environment: build.name.environment.clone() }
+        match &build.name.cluster {
+            Some(cluster) => Self::of_cluster(cluster),
+            None => Self { path, environment: build.name.environment.clone(), cluster: None },
+        }
+    }
+
+    pub fn of_cluster(name: &str) -> Self {
+        Self { cluster: Some(name.into()), ..Self::default() }
     }
 }
 
@@ -57,6 +66,7 @@ impl<'a> Followed<'a> {
     }
 
     pub fn is_idle(&self, build: &Build) -> bool {
-        self.version.idle.contains(&self.key(build).path)
+        let key = self.key(build);
+        key.cluster.is_none() && self.version.idle.contains(&key.path)
     }
 }

@@ -21,6 +21,9 @@ const ACTIONS: [(Action, &str); 4] = [
 const PRUNE: &str = "delete by hand, or make every apply with \
     `KUBECTL_APPLYSET=true kubectl apply --prune --applyset=NAME -n NS -f -`";
 
+const PRUNE_BY_APP: &str = "delete by hand, or first turn on `prune` in the app and in those above it; \
+    an Argo CD Application that is removed also needs its resources finalizer";
+
 impl Change {
     fn action_name(&self) -> &'static str {
         ACTIONS[self.action as usize].1
@@ -47,6 +50,8 @@ pub struct Review {
     pub unread_files: usize,
     /// The Services and routes that NEW no longer has, which an apply alone leaves in the cluster.
     pub left_behind: Vec<String>,
+    /// The same for those that an app deployed, and does not prune.
+    pub not_pruned: Vec<String>,
     /// A sentence on the incomplete builds.
     pub incomplete: Option<String>,
     /// Several builds were compared, so each change says which it is in.
@@ -83,26 +88,33 @@ impl Review {
             .then(|| format!("No build reads {}.", count(self.unread_files, "other changed file")))
     }
 
-    /// What stays until it is pruned, to go before [`PRUNE`].
-    fn pruning(&self) -> Option<String> {
-        let verb = if self.left_behind.len() == 1 { "stays" } else { "stay" };
-        let objects = listed(self.left_behind.clone())?;
-        Some(format!(
-            "{objects} {verb} in the cluster, and in use, until pruned; a plain apply deletes nothing"
-        ))
+    /// What stays until it is pruned, and how to do that.
+    fn pruning(&self) -> Vec<(String, &'static str)> {
+        let note = |(left, reason, help): (&Vec<String>, &str, &'static str)| {
+            let (verb, objects) = (if left.len() == 1 { "stays" } else { "stay" }, listed(left.clone())?);
+            Some((format!("{objects} {verb} in the cluster, and in use, until pruned; {reason}"), help))
+        };
+        let by_apply = (&self.left_behind, "a plain apply deletes nothing", PRUNE);
+        [by_apply, (&self.not_pruned, "no app does that", PRUNE_BY_APP)]
+            .into_iter()
+            .filter_map(note)
+            .collect()
     }
 
     /// The lines that are about no one Service.
     fn remarks(&self) -> Vec<String> {
         let unjudged = self.unjudged.iter().map(|one| format!("warning[{}]: {}", one.rule.code, one.message));
-        let pruning =
-            self.pruning().into_iter().flat_map(|note| [format!("note: {note}"), format!("  help: {PRUNE}")]);
+        let pruning = self
+            .pruning()
+            .into_iter()
+            .flat_map(|(note, help)| [format!("note: {note}"), format!("  help: {help}")]);
         unjudged.chain(pruning).collect()
     }
 
     /// `update shop/web in overlays/prod (refused)`.
     fn title(&self, change: &Change) -> String {
-        let place = if self.names_builds { format!(" in {}", change.build) } else { String::new() };
+        let place =
+            if self.names_builds { format!(" in {}", change.build.with_cluster()) } else { String::new() };
         format!("{} {}{place}{}", change.action_name(), change.service, change.verdict())
     }
 }
@@ -148,6 +160,7 @@ pub fn json_lines(review: &Review) -> String {
             "hazards": hazards,
             "patch": change.patch,
             "build": change.build.to_string(),
+            "cluster": change.build.cluster,
             "routes": change.routes,
             "related": change.related,
         }))
@@ -162,8 +175,8 @@ pub fn markdown(review: &Review) -> String {
         out +=
             &format!("{gap}- **warning** `{}`: {}.\n", problem.rule.code, markdown::text(&problem.message));
     }
-    if let Some(note) = review.pruning() {
-        out += &format!("\n{}: {PRUNE}.\n", markdown::text(&note));
+    for (note, help) in review.pruning() {
+        out += &format!("\n{}: {help}.\n", markdown::text(&note));
     }
     for change in &review.changes {
         out += &format!("\n### {}\n\n", markdown::text(&review.title(change)));

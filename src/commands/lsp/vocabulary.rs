@@ -102,6 +102,13 @@ fn config_schema() -> Value {
     let mut top = section.clone();
     top["properties"]["paths"] =
         json!({"description": "Settings for the files below a path.", "additionalProperties": section});
+    for (key, description) in [
+        ("repository", "The URLs of the Flux and Argo CD sources that mean this checkout."),
+        ("variables", "Values for the Flux variables that cannot be read."),
+        ("deploy", "For each cluster, the folders, files and specs that are applied to it from outside."),
+    ] {
+        top["properties"][key] = json!({"description": description});
+    }
     top
 }
 

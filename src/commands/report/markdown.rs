@@ -64,7 +64,11 @@ impl Picture {
             if !shows_inside && row.widest_reach() == Reach::Cluster {
                 continue;
             }
-            let build = if names_builds { format!("<br>{}", mermaid(&row.build)) } else { String::new() };
+            let build = if names_builds {
+                format!("<br>{}", mermaid(&row.placement.after(&row.build)))
+            } else {
+                String::new()
+            };
             picture.line(format!("s{index}[\"{}{build}\"]", mermaid(&row.service)));
             picture.add_own_way_in(index, row);
             picture.add_routes(index, row);

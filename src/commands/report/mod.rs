@@ -10,6 +10,7 @@ mod words;
 
 use std::path::{Path, PathBuf};
 
+use crate::commands::placement::Placements;
 use crate::graph::Graph;
 use crate::graph::ways::Ways;
 use crate::parallel;
@@ -36,6 +37,7 @@ struct Report<'a> {
     unseen: Vec<Unseen>,
     /// Rows name their builds and files. For stdin, or one spec in one environment, that would tell nothing.
     shows_places: bool,
+    shows_clusters: bool,
 }
 
 impl<'a> Report<'a> {
@@ -48,18 +50,24 @@ impl<'a> Report<'a> {
     ) -> Self {
         let builds = &project.builds;
         let is_one_spec = matches!(&builds[..], [only] if only.kind == BuildKind::Spec);
+        let placements = Placements::new(project);
+        let services = Vec::from_iter(graph.services().filter(|service| !service.build.is_context));
+        let mut rows = parallel::each(&services, |&service| {
+            Row::new(graph, service, placements.of(service.build), &ways.of[service.id], &run.sources)
+        });
+        let others = ways.others.iter().map(|((build, end), around)| (&builds[build.0], end, around));
+        let mut other_ends = Vec::from_iter(others.filter(|(build, ..)| !build.is_context).filter_map(
+            |(build, end, around)| OtherRow::new(build, placements.of(build), end, around, &run.sources),
+        ));
+        if placements.has_clusters {
+            rows.sort_by_cached_key(|row| row.placement.order());
+            other_ends.sort_by_cached_key(|row| row.placement.order());
+        }
         Self {
             inputs: paths.iter().map(|path| input_name(run, path)).collect(),
-            rows: parallel::each(&Vec::from_iter(graph.services()), |&service| {
-                Row::new(graph, service, &ways.of[service.id], &run.sources)
-            }),
-            other_ends: ways
-                .others
-                .iter()
-                .filter_map(|((build, end), around)| {
-                    OtherRow::new(&builds[build.0], end, around, &run.sources)
-                })
-                .collect(),
+            rows,
+            other_ends,
+            shows_clusters: placements.has_clusters,
             unseen: unseen::all(run, paths, project, ways),
             shows_places: !(builds.is_empty() || is_one_spec || paths == [Path::new(STDIN)]),
         }
@@ -70,7 +78,9 @@ impl<'a> Report<'a> {
     }
 
     fn has_several_builds(&self) -> bool {
-        self.rows.iter().any(|row| row.build != self.rows[0].build)
+        self.rows.iter().any(|row| {
+            (&row.build, row.placement.text()) != (&self.rows[0].build, self.rows[0].placement.text())
+        })
     }
 }
 

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
+use crate::commands::placement::Placement;
 use crate::graph::Graph;
 use crate::graph::index::{PlacedService, PlacedWorkload};
 use crate::graph::way_in::WayIn;
@@ -36,6 +37,8 @@ pub struct Row<'a> {
     pub cleanup_finalizer: bool,
     pub load_balancer: Option<Balancer<'a>>,
     pub build: String,
+    #[serde(flatten)]
+    pub placement: Placement,
     pub file: String,
     pub line: usize,
     pub routes: Vec<Route<'a>>,
@@ -56,22 +59,30 @@ pub struct OtherRow<'a> {
     /// The Service that they name, if they do.
     pub named: Option<&'a str>,
     pub build: String,
+    pub placement: Placement,
     pub routes: Vec<Route<'a>>,
 }
 
 /// A stable format: that of a [`Row`] with no Service.
 impl Serialize for OtherRow<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let row = json!({"service": null, "backend": self.named, "ports": [], "build": self.build, "routes": self.routes, "related": []});
+        let row = json!({"service": null, "backend": self.named, "ports": [], "build": self.build,
+            "cluster": self.placement.cluster, "deployed": self.placement.deployed, "routes": self.routes, "related": []});
         row.serialize(serializer)
     }
 }
 
 impl<'a> OtherRow<'a> {
     /// `None` if no gateway takes them.
-    pub fn new(build: &Build, end: &'a OtherEnd, around: &'a Around, sources: &Sources) -> Option<Self> {
+    pub fn new(
+        build: &Build,
+        placement: Placement,
+        end: &'a OtherEnd,
+        around: &'a Around,
+        sources: &Sources,
+    ) -> Option<Self> {
         let named = if let OtherEnd::Service(name) = end { Some(name.as_str()) } else { None };
-        Some(Self { named, build: build.name.to_string(), routes: routes(around, sources) })
+        Some(Self { named, build: build.name.to_string(), placement, routes: routes(around, sources) })
             .filter(|row| !row.routes.is_empty())
     }
 }
@@ -123,6 +134,7 @@ impl<'a> Row<'a> {
     pub fn new(
         graph: &'a Graph<'a>,
         placed: PlacedService<'a>,
+        placement: Placement,
         around: &'a Around<'a>,
         sources: &Sources,
     ) -> Self {
@@ -162,6 +174,7 @@ impl<'a> Row<'a> {
             cleanup_finalizer: service.has_cleanup_finalizer(),
             load_balancer: if exposed.has_balancer() { Some(balancer(object, &exposed)) } else { None },
             build: placed.build.name.to_string(),
+            placement,
             file: place.source.name.clone(),
             line: place.position().0,
             addresses: service.addresses(),

@@ -37,7 +37,7 @@ pub fn all(run: &Run, paths: &[PathBuf], project: &Project, ways: &Ways) -> Vec<
         let place = run.sources.place(span);
         format!("{}:{}", place.source.name, place.position().0)
     };
-    let loose = run.read_loose(&project.loose_files(run));
+    let loose = project.read_loose(run, &project.loose_files(run));
     let documents = Vec::from_iter(project.built_documents().into_iter().chain(loose.documents));
     let (mut deploying, mut policies, mut others) = (BTreeMap::new(), IndexSet::new(), IndexSet::new());
     for document in &documents {
@@ -55,9 +55,11 @@ pub fn all(run: &Run, paths: &[PathBuf], project: &Project, ways: &Ways) -> Vec<
         };
     }
     let mut sources = IndexSet::new();
+    let settings: IndexSet<_> =
+        project.inventory.deployment.settings.iter().map(|input| &*input.path).collect();
     for path in paths {
         let mut tools = Tools::new(run.files, path);
-        for file in run.files_at(path) {
+        for file in run.files_at(path).into_iter().filter(|file| !settings.contains(file.as_path())) {
             let chart = tools.chart_of(&file).map(|chart| (chart, "Helm chart"));
             let source = chart.or_else(|| tools.source(&file).map(|what| (file, what)));
             sources.extend(source.map(|(path, what)| format!("{} ({what})", path.display())));
@@ -66,7 +68,11 @@ pub fn all(run: &Run, paths: &[PathBuf], project: &Project, ways: &Ways) -> Vec<
     let mut incomplete = IndexSet::new();
     for build in project.incomplete_builds() {
         let gaps = build.evaluation.iter().flat_map(|evaluation| &evaluation.gaps);
-        incomplete.insert(format!("{} ({})", build.name, first_of(gaps.map(|gap| gap.reason.clone()), 1)));
+        incomplete.insert(format!(
+            "{} ({})",
+            build.name.with_cluster(),
+            first_of(gaps.map(|gap| gap.reason.clone()), 1)
+        ));
     }
     let skipped = project
         .inventory
@@ -74,7 +80,8 @@ pub fn all(run: &Run, paths: &[PathBuf], project: &Project, ways: &Ways) -> Vec<
         .iter()
         .map(|file| format!("{} ({})", file.path.display(), file.reason.noun()));
     let mut absent = IndexSet::new();
-    for ((_, end), around) in &ways.others {
+    for ((_, end), around) in ways.others.iter().filter(|((build, _), _)| !project.builds[build.0].is_context)
+    {
         let OtherEnd::Service(service) = end else { continue };
         absent.extend(around.open().map(|way| {
             format!(
@@ -87,7 +94,9 @@ pub fn all(run: &Run, paths: &[PathBuf], project: &Project, ways: &Ways) -> Vec<
         }));
     }
     let ways = ways.all().flat_map(|around| around.open());
-    let unknown = ways.filter(|way| way.reach() == Reach::Unknown && !way.is_guess);
+    let unknown = ways.filter(|way| {
+        way.reach() == Reach::Unknown && !way.is_guess && !project.builds[way.build.0].is_context
+    });
 
     let mut all = Vec::new();
     let mut add = |items: IndexSet<String>, before: &str, noun: &str, after: &str, is_noted: bool| {

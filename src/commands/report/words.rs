@@ -4,6 +4,7 @@ use indexmap::IndexSet;
 
 use super::Report;
 use super::row::{OtherRow, Port, Route, Row};
+use crate::commands::placement::Placement;
 use crate::kube::kinds::{self, Manifest};
 use crate::kube::{IntOrString, target_text};
 
@@ -142,23 +143,36 @@ pub struct Grid {
 impl Report<'_> {
     /// The Services, and then the routes if there are any.
     pub fn grids(&self) -> Vec<Grid> {
-        let mut grids = vec![self.grid(&SERVICE_HEADING, self.rows.iter().map(Row::cells))];
+        let mut grids =
+            vec![self.grid(&SERVICE_HEADING, self.rows.iter().map(|row| (&row.placement, row.cells())))];
         if self.has_routes() {
             let routes = self.rows.iter().flat_map(|row| {
-                row.routes.iter().map(move |route| route.cells(row.service.clone(), &row.build))
+                row.routes
+                    .iter()
+                    .map(move |route| (&row.placement, route.cells(row.service.clone(), &row.build)))
             });
             let others = self.other_ends.iter().flat_map(|row| {
-                row.routes.iter().map(move |route| route.cells(row.end_text(route), &row.build))
+                row.routes
+                    .iter()
+                    .map(move |route| (&row.placement, route.cells(row.end_text(route), &row.build)))
             });
             grids.push(self.grid(&ROUTE_HEADING, routes.chain(others)));
         }
         grids
     }
 
-    fn grid(&self, heading: &[&'static str], rows: impl Iterator<Item = Vec<String>>) -> Grid {
+    fn grid<'r>(
+        &self,
+        heading: &[&'static str],
+        rows: impl Iterator<Item = (&'r Placement, Vec<String>)>,
+    ) -> Grid {
         let heading = if self.shows_places { [heading, &PLACE_HEADING].concat() } else { heading.to_vec() };
         let filled = |cell: String| if cell.is_empty() { "-".into() } else { cell };
-        let rows = rows.map(|cells| cells.into_iter().take(heading.len()).map(filled).collect()).collect();
-        Grid { heading, rows }
+        let row = |(placement, cells): (&Placement, Vec<String>)| {
+            let cluster = self.shows_clusters.then(|| placement.text().to_owned());
+            cluster.into_iter().chain(cells.into_iter().take(heading.len())).map(filled).collect()
+        };
+        let rows = rows.map(row).collect();
+        Grid { heading: self.shows_clusters.then_some("Cluster").into_iter().chain(heading).collect(), rows }
     }
 }

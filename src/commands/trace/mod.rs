@@ -7,6 +7,8 @@ use std::path::PathBuf;
 use indexmap::IndexSet;
 
 use super::Answer;
+use crate::commands::placement::Placements;
+use crate::deploy::build::Build;
 use crate::deploy::clusters::{self, Cluster};
 use crate::graph::rules;
 use crate::graph::trace::{Call, Tracer};
@@ -53,6 +55,7 @@ fn answer(run: &Run, question: &Question, project: &Project) -> Result<Answer, E
     if findings.iter().any(Diagnostic::is_error) {
         return Ok(errors(&findings));
     }
+    let clusters = if question.cluster.is_some() { clusters } else { in_use(clusters, project) };
     let clusters = narrowed(clusters, run.options.environment.as_deref(), question.cluster)?;
     let sources = run.sources.all();
     let texts = sources.iter().map(|source| source.text.as_str());
@@ -66,7 +69,16 @@ fn answer(run: &Run, question: &Question, project: &Project) -> Result<Answer, E
         return Ok(errors(&[too_large]));
     }
     let output = match question.format {
-        Format::Json => traces.iter().map(|(_, trace)| view::json(trace, &run.sources)).collect(),
+        Format::Json => {
+            let declared = |position: &Option<usize>| {
+                let only = (clusters.len() == 1).then_some(0);
+                clusters[position.or(only)?].builds[0].name.cluster.as_deref()
+            };
+            traces
+                .iter()
+                .map(|(position, trace)| view::json(declared(position), trace, &run.sources))
+                .collect()
+        }
         Format::Human { color } => {
             let name = |position: &Option<usize>| {
                 position.filter(|_| clusters.len() > 1).map(|at| name_of(&clusters[at]))
@@ -80,7 +92,18 @@ fn answer(run: &Run, question: &Question, project: &Project) -> Result<Answer, E
 
 /// A guess goes by its stage or environment, or else by its first build.
 fn name_of(cluster: &Cluster) -> String {
-    cluster.label.map_or_else(|| cluster.builds[0].name.to_string(), str::to_owned)
+    let name = &cluster.builds[0].name;
+    name.cluster.as_deref().or(cluster.label).map_or_else(|| name.to_string(), str::to_owned)
+}
+
+/// Where the paths hold something that is deployed, no request goes to what is not.
+fn in_use<'b>(mut clusters: Vec<Cluster<'b>>, project: &Project) -> Vec<Cluster<'b>> {
+    let placements = Placements::new(project);
+    let has_deployed = project.asked_builds().any(|build| build.deployed.is_some());
+    let counts =
+        |build: &&Build| !build.is_context && (!has_deployed || placements.of(build).deployed != Some(false));
+    clusters.retain(|cluster| cluster.builds.iter().any(counts));
+    clusters
 }
 
 fn narrowed<'b>(
@@ -99,6 +122,10 @@ fn narrowed<'b>(
     let names = IndexSet::<String>::from_iter(clusters.iter().map(name_of));
     let has_build =
         |cluster: &Cluster| cluster.builds.iter().any(|build| build.name.path == name.trim_end_matches('/'));
+    let is_declared = |cluster: &Cluster| cluster.builds[0].name.cluster.as_deref() == Some(name);
+    if clusters.iter().any(is_declared) {
+        clusters.retain(is_declared);
+    }
     clusters.retain(|cluster| name_of(cluster) == name || is_for(cluster, name) || has_build(cluster));
     if clusters.is_empty() {
         let help = did_you_mean(name, names.iter().map(String::as_str));

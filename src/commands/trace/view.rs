@@ -15,7 +15,7 @@ fn place(step: &Step, sources: &Sources) -> (String, usize) {
 }
 
 /// A stable format.
-pub fn json(trace: &Trace, sources: &Sources) -> String {
+pub fn json(cluster: Option<&str>, trace: &Trace, sources: &Sources) -> String {
     let backend = |Backend { service, port, target_port, weight }: &Backend| {
         let weight = if weight.fract() == 0.0 { json!(*weight as u64) } else { json!(weight) };
         json!({"service": service, "port": port, "targetPort": target_port, "weight": weight})
@@ -25,7 +25,7 @@ pub fn json(trace: &Trace, sources: &Sources) -> String {
         json!({"object": step.object, "file": file, "line": line})
     };
     output::json::line(&json!({
-        "cluster": null,
+        "cluster": cluster,
         "via": trace.via.as_deref(),
         "verdict": trace.verdict.name(),
         "backends": Value::from_iter(trace.backends.iter().map(backend)),

@@ -22,7 +22,8 @@ pub fn json_lines(diagnostics: &[Diagnostic], sources: &Sources) -> Vec<String> 
             "field": diagnostic.context().field.as_ref().map(|field| &field.spelling),
             "help": diagnostic.problem.help,
             "group": diagnostic.problem.group().map(Group::name),
-            "builds": Vec::from_iter(diagnostic.context().builds.iter().map(ToString::to_string)),
+            "builds": diagnostic.context().build_names(),
+            "clusters": Some(diagnostic.context().clusters()).filter(|clusters| !clusters.is_empty()),
         }))
     };
     parallel::batches(diagnostics, |batch| batch.iter().map(line).collect())

@@ -5,6 +5,7 @@
 //! its own cannot deadlock.
 
 mod documents;
+mod edits;
 mod generators;
 mod outline;
 mod plugins;
@@ -21,15 +22,15 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 pub use documents::parse_inline;
+pub use edits::Edits;
 pub use outline::Outline;
-pub use store::{Location, Store};
+pub use store::{Cache, Location, Store};
 
 use super::apply::Plan;
 use super::log::{KUSTOMIZE_REFUSES, Outcome, unknown};
 use super::{Compile, limits};
 use crate::text::{Span, quoted};
 use reader::Reader;
-use store::Cache;
 
 pub struct Planner<'a> {
     pub store: Store<'a>,
@@ -56,14 +57,16 @@ impl<'a> Planner<'a> {
         Self { store, compile, plans: Cache::new() }
     }
 
-    pub fn plan_top(&self, folder: &Path) -> Outcome<Arc<Plan>> {
+    pub fn plan_top(&self, folder: &Path, edits: &Edits, named_at: Span) -> Outcome<Arc<Plan>> {
         let outside = || {
-            unknown(
-                Span::default(),
-                format!("{} is outside the repository", quoted(&folder.display().to_string())),
-            )
+            unknown(named_at, format!("{} is outside the repository", quoted(&folder.display().to_string())))
         };
-        self.plan(self.store.locate(folder).ok_or_else(outside)?, Span::default(), None)
+        let folder = self.store.locate(folder).ok_or_else(outside)?;
+        if edits.is_empty() {
+            return self.plan(folder, named_at, None);
+        }
+        // An edited plan is nobody's base, so it is not kept.
+        self.read(&folder, named_at, None, edits).map(Arc::new)
     }
 
     /// A limit that is passed fails every plan above, so what is kept never depends on who asked first.
@@ -82,11 +85,16 @@ impl<'a> Planner<'a> {
         if let Some(plan) = planned {
             return Ok(plan);
         }
+        let plan = self.read(&folder, listed_at, user, &Edits::default())?;
+        Ok(self.plans.get_or_make(&folder.real, || Arc::new(plan)))
+    }
+
+    fn read(&self, folder: &Location, listed_at: Span, user: Option<&Open>, edits: &Edits) -> Outcome<Plan> {
         let mut plan =
-            Reader::read(self, &folder, &Open { folder: &folder.real, listed_at, user }, listed_at)?;
+            Reader::read(self, folder, &Open { folder: &folder.real, listed_at, user }, listed_at, edits)?;
         plan.size.check(plan.span)?;
         self.refuse_folders_above(&mut plan);
-        Ok(self.plans.get_or_make(&folder.real, || Arc::new(plan)))
+        Ok(plan)
     }
 
     /// kustomize takes any folder above one that it is building for a cycle.

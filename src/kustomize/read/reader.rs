@@ -4,16 +4,18 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use super::documents;
+use super::edits::Edits;
 use super::shape::{self, Misfit};
 use super::store::{File, Found, Location};
 use super::{Open, Planner};
+use crate::kustomize::FILE_NAMES;
 use crate::kustomize::apply::{Plan, Size, Step, Var};
 use crate::kustomize::fields::Configuration;
 use crate::kustomize::log::{
     FILE_OUTSIDE_KUSTOMIZATION, Input, KUSTOMIZE_REFUSES, Log, Obstacle, Outcome, Role, refusal, unknown,
 };
 use crate::kustomize::tree::{self, items_at};
-use crate::text::yaml::Node;
+use crate::text::yaml::{Entry, Node};
 use crate::text::{Span, quoted};
 
 /// The keys of a kustomization that change no name, label or port.
@@ -42,10 +44,12 @@ impl<'r> Reader<'r> {
         folder: &'r Location,
         open: &'r Open<'r>,
         listed_at: Span,
+        edits: &Edits,
     ) -> Outcome<Plan> {
         let store = &planner.store;
         let shown = || quoted(&Path::new(".").join(&folder.shown).display().to_string());
         let name = match store.kustomizations_in(folder)[..] {
+            _ if edits.in_place_of_file.is_some() => FILE_NAMES[0],
             [name] => name,
             [] => {
                 store.check_not_in_submodule(folder, listed_at)?;
@@ -74,9 +78,16 @@ impl<'r> Reader<'r> {
             open,
             size: Size::default(),
         };
-        let file = reader.file(name, listed_at, Role::Other)?;
-        let span = file.source.span(0..0);
-        let root = reader.root(&file);
+        let (span, written) = match &edits.in_place_of_file {
+            Some(listed) => {
+                (listed_at, Some(tree::map(listed_at, [Entry::new("resources", listed.clone())])))
+            }
+            None => {
+                let file = reader.file(name, listed_at, Role::Other)?;
+                (file.source.span(0..0), reader.written(&file))
+            }
+        };
+        let root = written.map(|root| reader.root(root, span, edits));
         if let Some(root) = &root {
             reader.read_steps(root)?;
         }
@@ -84,7 +95,7 @@ impl<'r> Reader<'r> {
         Ok(Plan { folder: folder.clone(), span, root, steps, log, size, state: OnceLock::new() })
     }
 
-    fn root(&mut self, file: &File) -> Option<Node> {
+    fn written(&mut self, file: &File) -> Option<Node> {
         let start = file.source.span(0..0);
         let roots = match file.documents().roots(&mut self.log) {
             Ok(roots) => roots,
@@ -94,12 +105,19 @@ impl<'r> Reader<'r> {
                 return None;
             }
         };
-        let mut root = roots.into_iter().next().unwrap_or(tree::map(start, []));
+        Some(roots.into_iter().next().unwrap_or(tree::map(start, [])))
+    }
+
+    fn root(&mut self, mut root: Node, start: Span, edits: &Edits) -> Node {
+        edits.apply(&mut root);
         let refusals = shape::KUSTOMIZATION.conform(&mut root);
         let is_setting = |key: &str, value: &Node| {
             !value.is_nothing() && value.text() != Some("") && key != "apiVersion" && key != "kind"
         };
-        if refusals.is_empty() && !root.entries().iter().any(|entry| is_setting(&entry.key, &entry.value)) {
+        if refusals.is_empty()
+            && !edits.is_flux
+            && !root.entries().iter().any(|entry| is_setting(&entry.key, &entry.value))
+        {
             self.refuse(
                 start,
                 "the kustomization is empty",
@@ -116,7 +134,7 @@ impl<'r> Reader<'r> {
             }
         }
         self.check_header(&root);
-        Some(root)
+        root
     }
 
     fn check_header(&mut self, root: &Node) {

@@ -35,6 +35,14 @@ impl<K: Eq + Hash + Clone, V: Clone> Cache<K, V> {
             Arc::clone(self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key.clone()).or_default());
         cell.get_or_init(make).clone()
     }
+
+    /// `make` may use the thread pool. Two threads may then run it at once, and both keep the first result.
+    pub fn get_or_race(&self, key: &K, make: impl FnOnce() -> V) -> V {
+        self.get(key).unwrap_or_else(|| {
+            let value = make();
+            self.get_or_make(key, || value)
+        })
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -25,20 +25,44 @@ pub struct Builder<'a> {
     pub from_specs: &'a FromSpecs,
     /// Within it, a generated file is followed to its spec. `None` to take the file as it is.
     pub repository: Option<&'a Surroundings<'a>>,
-    pub unlisted: &'a Unlisted,
+}
+
+/// Objects that are yet to be judged.
+pub struct Evaluated<'e> {
+    pub name: BuildName,
+    pub built: &'e kustomize::Build,
+    /// The folder of its cluster's root.
+    pub root: Option<&'e Path>,
+}
+
+/// Gives a build the names of the Services that lie beside its kustomizations.
+pub fn note_unlisted(build: &mut Build, unlisted: &Unlisted) {
+    let Some(evaluation) = &mut build.evaluation else { return };
+    let kustomizations = evaluation.inputs.iter().filter(|input| discover::is_kustomization(&input.path));
+    let beside = kustomizations.filter_map(|input| unlisted.get(&graph::folder_of(&input.path)));
+    evaluation.unlisted = beside.flatten().cloned().collect();
 }
 
 impl Builder<'_> {
     pub fn build(&self, folders: &[PathBuf]) -> Vec<Build> {
         let evaluated = parallel::map(folders, |folder| self.evaluators.at(folder).build(folder));
-        // In turn, since many builds share one spec, and compiling that takes all cores.
-        let behind =
-            evaluated.iter().map(|built| self.from_specs.behind(self.run, self.repository, &built.inputs));
-        let all = Vec::from_iter(folders.iter().zip(&evaluated).zip(behind));
-        parallel::map(&all, |((folder, built), behind)| self.judge(folder, built, behind))
+        let named = |(folder, built): (&PathBuf, _)| Evaluated {
+            name: BuildName::of_folder(folder),
+            built,
+            root: None,
+        };
+        self.judge_all(&Vec::from_iter(folders.iter().zip(&evaluated).map(named)))
     }
 
-    fn judge(&self, folder: &Path, built: &kustomize::Build, behind: &Behind) -> Build {
+    pub fn judge_all(&self, evaluated: &[Evaluated]) -> Vec<Build> {
+        // In turn, since many builds share one spec, and compiling that takes all cores.
+        let behind =
+            evaluated.iter().map(|one| self.from_specs.behind(self.run, self.repository, &one.built.inputs));
+        let all = Vec::from_iter(evaluated.iter().zip(behind));
+        parallel::map(&all, |(one, behind)| self.judge(one, behind))
+    }
+
+    fn judge(&self, Evaluated { name, built, root }: &Evaluated, behind: &Behind) -> Build {
         let mut evaluation =
             Evaluation { gaps: built.gaps.clone(), inputs: built.inputs.clone(), ..Evaluation::default() };
         let (mut known, mut shows_all_objects) = (Vec::new(), built.is_complete);
@@ -63,27 +87,20 @@ impl Builder<'_> {
                 known.push(object);
             }
         }
-        let kustomizations = built.inputs.iter().filter(|input| discover::is_kustomization(&input.path));
-        let beside = kustomizations.filter_map(|input| self.unlisted.get(&graph::folder_of(&input.path)));
-        evaluation.unlisted = beside.flatten().cloned().collect();
 
-        let (run, cluster) = (self.run, self.run.cluster_at(folder));
+        let (run, folder) = (self.run, &name.location);
+        let section = run.config.in_cluster(run.files, *root, folder);
+        let cluster = run.options.cluster.or(&section.cluster).over(Default::default());
         let judging = Judging {
             sources: &run.sources,
             cluster: &cluster,
-            platform: run.platform_at(folder),
+            platform: run.options.platform.or(section.platform),
             is_final: false,
         };
         let judged = manifest::judge_with(&known, judging, |object| {
             let (root, origin) = behind.origin_of(&run.sources, object);
             (root, Origin { is_uncertain: object.doubt.is_some(), former: former_names(object), ..origin })
         });
-        let name = BuildName {
-            path: folder.display().to_string(),
-            environment: None,
-            location: folder.to_owned(),
-            is_kustomization: true,
-        };
         Build {
             shows_all_objects,
             claims: vec![
@@ -92,7 +109,7 @@ impl Builder<'_> {
             objects: judged.objects,
             evaluation: Some(Box::new(evaluation)),
             diagnostics: [built.diagnostics.clone(), judged.diagnostics].concat(),
-            ..Build::new(name, BuildKind::Kustomization, cluster, run.files.absolute(folder))
+            ..Build::new(name.clone(), BuildKind::Kustomization, cluster, run.files.absolute(folder))
         }
     }
 }

@@ -33,6 +33,15 @@ impl<'a> Evaluators<'a> {
     }
 
     pub fn at(&self, path: &Path) -> &Evaluator<'a> {
+        &self.entry(path).1
+    }
+
+    /// The absolute root of the repository that holds `path`.
+    pub fn root_of(&self, path: &Path) -> &Path {
+        &self.entry(path).0
+    }
+
+    fn entry(&self, path: &Path) -> &(PathBuf, Evaluator<'a>) {
         let found = match self.by_root.as_slice() {
             [_] => None,
             several => {
@@ -40,7 +49,7 @@ impl<'a> Evaluators<'a> {
                 several.iter().find(|(root, _)| resolved.starts_with(root))
             }
         };
-        &found.unwrap_or(&self.by_root[0]).1
+        found.unwrap_or(&self.by_root[0])
     }
 }
 

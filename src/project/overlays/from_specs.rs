@@ -68,25 +68,59 @@ impl FromSpecs {
     /// Compiles the `kind: ServiceSet` at `root` in the file `path`.
     pub fn compile(&self, run: &Run, settings: &Settings, path: &Path, root: &Node) -> Compiled {
         let spec = Includes::new(run).complete(path, vec![generator_spec(run, root)]).remove(0);
+        let help = format!("name one in the annotation `{}`", compile::ENVIRONMENT_ANNOTATION);
+        self.compile_spec(
+            run,
+            settings,
+            path,
+            &spec,
+            (spec.annotation(compile::ENVIRONMENT_ANNOTATION), &help),
+        )
+    }
+
+    /// Compiles the specs of a file that a cluster gets, and gives the files that they include too.
+    pub fn compile_file(
+        &self,
+        run: &Run,
+        settings: &Settings,
+        file: &kustomize::Input,
+        environment: Option<&str>,
+    ) -> (Compiled, Vec<PathBuf>) {
+        let help = "name one in the plugin's variable `ENVIRONMENT`, or as `FILE:NAME` under `deploy`";
+        let (specs, diagnostics) = Spec::all_in(&file.source);
+        let (mut all, mut included) = (Compiled { objects: Vec::new(), diagnostics }, Vec::new());
+        for spec in Includes::new(run).complete(&file.path, specs) {
+            let compiled = self.compile_spec(run, settings, &file.path, &spec, (environment, help));
+            all.objects.extend(compiled.objects);
+            all.diagnostics.extend(compiled.diagnostics);
+            included.extend(spec.included.iter().cloned());
+        }
+        (all, included)
+    }
+
+    /// `help` says how to choose the `environment`.
+    fn compile_spec(
+        &self,
+        run: &Run,
+        settings: &Settings,
+        path: &Path,
+        spec: &Spec,
+        (environment, help): (Option<&str>, &str),
+    ) -> Compiled {
         locked(&self.included).extend(spec.included.iter().cloned());
         let mut diagnostics = spec.diagnostics.clone();
-        let entry = match spec.covered(spec.annotation(compile::ENVIRONMENT_ANNOTATION)) {
+        let entry = match spec.covered(environment) {
             _ if !spec.is_readable => return Compiled { objects: Vec::new(), diagnostics },
-            Ok(entries)
-                if !spec.has_environments() || spec.annotation(compile::ENVIRONMENT_ANNOTATION).is_some() =>
-            {
-                entries[0]
-            }
+            Ok(entries) if !spec.has_environments() || environment.is_some() => entries[0],
             covered => {
                 let mut refusal = covered.err().map_or_else(|| spec.choice_needed(), |lacks| *lacks);
-                refusal.problem.help =
-                    format!("name one in the annotation `{}`", compile::ENVIRONMENT_ANNOTATION);
+                refusal.problem.help = help.into();
                 diagnostics.push(refusal);
                 return Compiled { objects: Vec::new(), diagnostics };
             }
         };
         let compiled = compile::environment(
-            &spec,
+            spec,
             entry,
             Keep::Objects,
             settings,

@@ -6,6 +6,6 @@ mod from_specs;
 pub mod graph;
 pub mod mentions;
 
-pub use builder::{Builder, Unlisted};
+pub use builder::{Builder, Evaluated, Unlisted, note_unlisted};
 pub use evaluators::{Evaluators, own_kustomization};
 pub use from_specs::FromSpecs;

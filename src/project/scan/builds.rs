@@ -100,7 +100,8 @@ impl File {
             Some(folder) if !folder.as_os_str().is_empty() => folder.display().to_string(),
             _ => ".".into(),
         };
-        let name = BuildName { path, environment, location: self.path.clone(), is_kustomization: false };
+        let name =
+            BuildName { path, environment, is_kustomization: false, ..BuildName::of_folder(&self.path) };
         let mut folder = run.files.absolute(&self.path);
         folder.pop();
         Build { is_named: self.is_named, ..Build::new(name, kind, cluster, folder) }

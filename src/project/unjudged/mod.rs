@@ -13,6 +13,7 @@ pub use table::Coverage;
 
 use super::manifest::{self, Reading};
 use super::{Build, BuildKind, Project, Run};
+use crate::deploy::app::AppId;
 use crate::kube::kinds::{Kind, Route};
 use crate::kustomize::Role;
 use crate::parallel;
@@ -71,6 +72,10 @@ impl<'p> Document<'p> {
         let mut names = Vec::new();
         let mut pending = Vec::from_iter(table::deploys(&self.root).then_some((&self.root, false)));
         while let Some((node, is_read)) = pending.pop() {
+            // A change to the variables of a ConfigMap shows in the builds. Those of a Secret may be unread.
+            if self.coverage == Coverage::Followed && node.text_at(&["kind"]) == Some("ConfigMap") {
+                continue;
+            }
             names.extend(node.text().filter(|_| is_read).and_then(|text| text.rsplit('/').next()));
             pending.extend(node.items().iter().map(|item| (item, is_read)));
             let entries = node.entries().iter().filter(|entry| entry.key != "values");
@@ -94,7 +99,7 @@ impl Project {
     /// The objects of its kustomizations and specs.
     pub fn built_documents(&self) -> Vec<Document<'_>> {
         let mut documents = Vec::new();
-        for build in &self.builds {
+        for build in self.asked_builds() {
             if let Some(evaluation) = &build.evaluation {
                 let objects = evaluation.others.iter();
                 documents.extend(
@@ -106,7 +111,22 @@ impl Project {
                     .extend(objects.filter_map(|object| Document::new(&object.root, &file, Some(build))));
             }
         }
+        self.mark_followed(&mut documents);
         documents
+    }
+
+    fn mark_followed(&self, documents: &mut [Document]) {
+        let followed = &self.inventory.deployment.followed;
+        let is_followed =
+            |document: &&mut Document| AppId::of(&document.root).is_some_and(|id| followed.contains(&id));
+        documents.iter_mut().filter(is_followed).for_each(|document| document.coverage = Coverage::Followed);
+    }
+
+    /// The objects of some of its [loose files](Project::loose_files).
+    pub fn read_loose(&self, run: &Run, paths: &[&Path]) -> Loose {
+        let mut loose = run.read_loose(paths);
+        self.mark_followed(&mut loose.documents);
+        loose
     }
 
     /// The inputs that may hold objects of their own: those that no kustomization or spec stands for.
@@ -147,7 +167,7 @@ impl Project {
 }
 
 impl Run<'_> {
-    pub fn read_loose(&self, paths: &[&Path]) -> Loose {
+    fn read_loose(&self, paths: &[&Path]) -> Loose {
         let read = parallel::map(paths, |&path| {
             let text = self.files.text(path).ok()?;
             let has_other_kind = |(at, _)| !text.text[at..].starts_with("kind: Service\n");

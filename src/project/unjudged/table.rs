@@ -15,6 +15,8 @@ pub enum Coverage {
     Namespace,
     /// It bears on traffic if something that deploys reads it, or if it is named like a proxy's settings.
     Settings,
+    /// An app whose builds are all seen, so that what it does shows in those.
+    Followed,
     Harmless,
     Unjudged,
 }
@@ -150,6 +152,15 @@ pub fn tells_reach(root: &Node) -> bool {
 /// Whether this key of the object's `spec` has no bearing on traffic.
 pub fn is_timing(root: &Node, key: &str) -> bool {
     TIMING.contains(&key) && deploys(root)
+}
+
+/// Whether the field at `path` of an app that is followed has no effect but the one that shows in its builds.
+pub fn is_followed_field(path: &str) -> bool {
+    const SHOWN: &str = "labels annotations path targetNamespace namePrefix nameSuffix patches images components \
+        ignoreMissingComponents commonMetadata substitute substituteStrategy sourceRef prune deletionPolicy force \
+        destination syncPolicy kustomize directory plugin repoURL generators goTemplate goTemplateOptions metadata";
+    let mut keys = path.split(['.', '[']);
+    !path.ends_with("evision") && keys.any(|key| SHOWN.split(' ').any(|shown| shown == key))
 }
 
 pub fn is_proxy_settings(kind: &str, name: &str) -> bool {

@@ -66,6 +66,13 @@ pub fn labels(root: &Node, sources: &Sources) -> Fields {
     fields
 }
 
+/// What an app that is followed says beside that which shows in its builds.
+pub fn beside_builds(root: &Node, sources: &Sources) -> Fields {
+    let mut fields = written(root, sources);
+    fields.0.retain(|path, _| !table::is_followed_field(path));
+    fields
+}
+
 /// All that its owner wrote, apart from what only says when to apply it or which version it is.
 pub fn written(root: &Node, sources: &Sources) -> Fields {
     let mut fields = labels(root, sources);

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
+use crate::commands::diff::deployed;
 use crate::commands::diff::side::Side;
 use crate::kube::ServiceView;
 use crate::kustomize::Role;
@@ -13,6 +14,7 @@ use crate::project::discover::is_walked;
 use crate::project::generated::{checksum, stamp};
 use crate::project::unjudged::Tools;
 use crate::project::{Build, config};
+use crate::text::Span;
 use crate::text::files::FileKind;
 
 const INCOMPLETE: &str = "part of an incomplete build";
@@ -24,6 +26,8 @@ pub struct Changed {
     pub opaque: BTreeMap<PathBuf, &'static str>,
     /// Those that no build reads on a side that has them.
     pub unread: BTreeSet<PathBuf>,
+    /// Those that builds and apps read, by the position of a side and the whole span of their text there.
+    pub by_text: HashMap<(usize, Span), PathBuf>,
 }
 
 impl Changed {
@@ -32,10 +36,12 @@ impl Changed {
         let mut read_by_either = HashSet::default();
         for side in [old, new] {
             let read = read_files(side);
+            let settings = side.project.inventory.deployment.settings.iter();
+            let settings: HashSet<PathBuf> = settings.map(|input| side.inside(&input.path)).collect();
             let mut tools = Tools::new(side.run.files, side.root);
             for path in side.run.files_at(side.root) {
                 let inside = side.inside(&path);
-                if let Some(what) = tools.source(&path) {
+                if let Some(what) = tools.source(&path).filter(|_| !settings.contains(&inside)) {
                     opaque.insert(inside, what);
                 } else if is_walked(&path) && !path.ends_with(config::FILE_NAME) {
                     unread.insert(inside);
@@ -45,7 +51,7 @@ impl Changed {
                 opaque.entry(side.inside(&path)).or_insert(what);
             }
             all.extend(side.project.loose_files(&side.run).into_iter().map(|path| side.inside(path)));
-            read_by_either.extend(read);
+            read_by_either.extend(read.into_iter().chain(settings));
         }
         for path in lost_to_incomplete_builds(old, new) {
             opaque.entry(old.inside(path)).or_insert(INCOMPLETE);
@@ -56,7 +62,15 @@ impl Changed {
         let all = BTreeSet::from_iter(all.into_iter().zip(are_changed).filter(|one| one.1).map(|one| one.0));
         opaque.retain(|path, _| all.contains(path));
         unread.retain(|path| all.contains(path) && !read_by_either.contains(path));
-        let mut changed = Self { all, opaque, unread };
+        let mut by_text = HashMap::default();
+        for (at, side) in [old, new].into_iter().enumerate() {
+            let of_builds =
+                side.project.builds.iter().flat_map(|build| &build.evaluation).flat_map(|own| &own.inputs);
+            for input in of_builds.chain(&side.project.inventory.deployment.settings) {
+                by_text.entry((at, input.source.whole())).or_insert_with(|| side.inside(&input.path));
+            }
+        }
+        let mut changed = Self { all, opaque, unread, by_text };
         changed.add_outputs(old, new);
         changed
     }
@@ -151,10 +165,13 @@ fn unknown_to_builds(side: &Side) -> Vec<(PathBuf, &'static str)> {
 /// Where a build has a new gap: the files that it no longer reads, or all of its files if it has lost a Service.
 /// That Service may lie in the gap, so it is not shown as deleted.
 fn lost_to_incomplete_builds<'s>(old: &'s Side, new: &Side) -> Vec<&'s Path> {
-    let mut lost = Vec::new();
+    let in_doubt =
+        deployed::in_doubt(&old.project, &new.project).into_iter().flat_map(|build| &build.evaluation);
+    let mut lost =
+        Vec::from_iter(in_doubt.flat_map(|evaluation| &evaluation.inputs).map(|input| &*input.path));
     let earlier: foldhash::HashMap<PathBuf, &Build> =
         old.project.builds.iter().map(|build| (old.inside(build.path()), build)).collect();
-    for after in new.project.incomplete_builds() {
+    for after in new.project.incomplete_builds().filter(|build| build.deployed.is_none()) {
         let Some(before) = earlier.get(&new.inside(after.path())) else { continue };
         let (Some(was), Some(is)) = (&before.evaluation, &after.evaluation) else { continue };
         let known_gaps: HashSet<&str> = was.gaps.iter().map(|gap| gap.reason.as_str()).collect();

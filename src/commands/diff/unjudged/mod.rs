@@ -19,6 +19,7 @@ pub(super) use files::has_changed;
 
 use super::listed;
 use super::side::Side;
+use crate::project::Build;
 use crate::project::discover::is_kustomization;
 use crate::project::unjudged::{Coverage, Document, Tools, table};
 use crate::text::{Problem, Span, declare_rules};
@@ -30,7 +31,7 @@ declare_rules! {
     /// A change may bear on traffic, and `render` cannot tell what it does.
     ///
     /// It is in a template, a chart, an encrypted file or an incomplete build; or in something that deploys, such as
-    /// a HelmRelease, a Flux Kustomization or an Argo CD Application; or in a policy, a Gateway, a route's filter or
+    /// a HelmRelease, or a Flux or Argo CD app that is not followed; or in a policy, a Gateway, a route's filter or
     /// redirect, or a kind that `render` does not know. Review it by hand. Or save what the other tool prints before
     /// and after the change, and compare those with `render diff OLD NEW`.
     CHANGE_NOT_JUDGED = Advice("change-not-judged");
@@ -43,17 +44,17 @@ pub struct Unjudged {
 }
 
 /// What differs between the sides beyond their Services and what is attached to those.
-pub struct Rest {
+pub struct Rest<'p> {
     /// One for each file.
     pub unjudged: Vec<Unjudged>,
     /// How many further YAML and JSON files changed, which no build reads.
     pub unread_files: usize,
-    /// The routes, monitors, certificates and endpoints that only OLD has.
-    pub removed: Vec<String>,
+    /// The routes, monitors, certificates and endpoints that only OLD has, each with its build.
+    pub removed: Vec<(String, Option<&'p Build>)>,
 }
 
 /// With `are_clusters`, all the builds of a side count as one.
-pub fn between<'a>(old: &Side<'a>, new: &Side<'a>, are_clusters: bool) -> Rest {
+pub fn between<'p, 'a>(old: &'p Side<'a>, new: &'p Side<'a>, are_clusters: bool) -> Rest<'p> {
     let sides = [old, new];
     let mut changed = Changed::between(old, new);
     let documents = objects::read(sides, &mut changed);
@@ -67,7 +68,12 @@ pub fn between<'a>(old: &Side<'a>, new: &Side<'a>, are_clusters: bool) -> Rest {
         let difference = match document.coverage {
             Coverage::Judged | Coverage::Harmless => None,
             Coverage::Settings if !reads.has_settings(document) => None,
-            Coverage::Settings | Coverage::Unjudged => pair.compare(fields::written),
+            Coverage::Followed
+                if pair.old.as_ref().is_none_or(|old| old.document.coverage == Coverage::Followed) =>
+            {
+                pair.compare(fields::beside_builds).filter(|_| pair.old.is_some() && pair.new.is_some())
+            }
+            Coverage::Settings | Coverage::Followed | Coverage::Unjudged => pair.compare(fields::written),
             Coverage::Route => routes::compare(pair),
             Coverage::Workload => selectors.compare(pair),
             Coverage::Namespace if pair.old.is_some() && pair.new.is_some() => pair.compare(fields::labels),
@@ -96,6 +102,9 @@ pub fn between<'a>(old: &Side<'a>, new: &Side<'a>, are_clusters: bool) -> Rest {
             && entry.document.build.is_none_or(|build| build.is_fully_evaluated())
             && !changed.opaque.contains_key(&entry.file)
     };
+    let removed = |pair: &Pair| {
+        (pair.either().title(), pair.either().document.build.map(|build| &old.project.builds[build.id().0]))
+    };
     let warning = |(inside, reasons): (PathBuf, IndexSet<String>)| {
         let (path, what) = (new.path_of(&inside), listed(Vec::from_iter(reasons)).unwrap_or_default());
         let message = format!("{} changed, and was not judged ({what})", new.run.files.name(&path));
@@ -104,7 +113,7 @@ pub fn between<'a>(old: &Side<'a>, new: &Side<'a>, are_clusters: bool) -> Rest {
     Rest {
         unread_files: changed.unread.iter().filter(|path| !named.contains_key(*path)).count(),
         unjudged: named.into_iter().map(warning).collect(),
-        removed: pairs.iter().filter(is_removed).map(|pair| pair.either().title()).collect(),
+        removed: pairs.iter().filter(is_removed).map(removed).collect(),
     }
 }
 
@@ -114,13 +123,15 @@ fn cause(sides: [&Side; 2], entry: &Entry, difference: &Difference, changed: &Ch
     let Some(evaluation) = entry.document.build.and_then(|build| build.evaluation.as_deref()) else {
         return entry.file.clone();
     };
-    let file_of = |&(side, span): &(usize, Span)| {
-        let builds = sides[side].project.builds.iter();
-        let build =
-            builds.into_iter().find(|build| Some(sides[side].inside(build.path())) == entry.kustomization)?;
-        let input =
-            build.evaluation.as_ref()?.inputs.iter().find(|input| input.source.whole().contains(span))?;
-        Some(sides[side].inside(&input.path))
+    // The value may be a variable's, or come from a patch in the file of an app.
+    let variables =
+        entry.document.build.and_then(|build| build.deployed.as_ref()).map(|own| &own.substituted);
+    let with_variable = |&(side, span): &(usize, Span)| {
+        let variable = variables.filter(|_| side == entry.side).and_then(|all| all.get(&span));
+        [(side, span)].into_iter().chain(variable.map(|(_, span)| (side, *span)))
+    };
+    let file_of = |(side, span): (usize, Span)| {
+        changed.by_text.get(&(side, sides[side].run.sources.of(span).whole())).cloned()
     };
     let inputs = evaluation.inputs.iter().filter(|input| is_kustomization(&input.path));
     let mut kustomizations = Vec::from_iter(inputs.map(|input| sides[entry.side].inside(&input.path)));
@@ -130,8 +141,13 @@ fn cause(sides: [&Side; 2], entry: &Entry, difference: &Difference, changed: &Ch
             path.iter().count(),
         ))
     });
-    let mut candidates =
-        difference.places.iter().filter_map(file_of).chain([entry.file.clone()]).chain(kustomizations);
+    let mut candidates = difference
+        .places
+        .iter()
+        .flat_map(with_variable)
+        .filter_map(file_of)
+        .chain([entry.file.clone()])
+        .chain(kustomizations);
     candidates.find(|path| changed.all.contains(path)).unwrap_or_else(|| entry.file.clone())
 }
 
@@ -149,7 +165,12 @@ impl Reads {
             let mut files = new.project.loose_files(&new.run);
             files.retain(|path| !changed.all.contains(&new.inside(path)));
             names.extend(
-                new.run.read_loose(&files).documents.iter().flat_map(Document::reads).map(str::to_owned),
+                new.project
+                    .read_loose(&new.run, &files)
+                    .documents
+                    .iter()
+                    .flat_map(Document::reads)
+                    .map(str::to_owned),
             );
         }
         Self(names)

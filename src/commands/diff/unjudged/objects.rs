@@ -9,10 +9,11 @@ use foldhash::{HashMap, HashSet};
 use super::fields::{self, Difference, Fields};
 use super::files::Changed;
 use crate::commands::diff::side::Side;
+use crate::commands::diff::version::Key;
 use crate::kube::{self, ServiceView};
 use crate::parallel;
-use crate::project::BuildKind;
 use crate::project::unjudged::{Coverage, Document, table};
+use crate::project::{Build, BuildKind};
 use crate::text::Sources;
 use crate::text::yaml::Node;
 
@@ -24,16 +25,14 @@ pub struct Entry<'d> {
     pub sources: &'d Sources,
     /// As [`Side::inside`] gives it.
     pub file: PathBuf,
-    /// The folder of its build, likewise.
-    pub kustomization: Option<PathBuf>,
     /// What it can share a cluster with. All loose files count as one.
     pub scope: Scope<'d>,
     /// Stands for its fields.
     digest: u64,
 }
 
-/// A kustomization's folder, or a spec's environment.
-pub type Scope<'d> = (Option<PathBuf>, Option<&'d str>);
+/// A declared cluster or a kustomization's folder, or else a spec's environment.
+pub type Scope<'d> = (Option<Key>, Option<&'d str>);
 
 impl<'d> Entry<'d> {
     /// `HelmRelease shop/redis`.
@@ -82,14 +81,14 @@ pub fn read<'p>(sides: [&'p Side; 2], changed: &mut Changed) -> [Vec<Document<'p
             let path = side.inside(path);
             (changed.all.contains(&path) || !inside[1 - at].contains(&path)) && !side.idle.contains(&path)
         });
-        let read = side.run.read_loose(&files);
+        let read = side.project.read_loose(&side.run, &files);
         for path in
             read.unreadable.iter().map(|path| side.inside(path)).filter(|path| changed.all.contains(path))
         {
             changed.opaque.entry(path).or_insert("template or malformed file");
         }
         let mut documents = side.project.built_documents();
-        documents.retain(|document| !document.build.is_some_and(|build| side.is_idle(build.path())));
+        documents.retain(|document| !document.build.is_some_and(|build| side.is_idle(build)));
         documents.extend(read.documents);
         documents
     })
@@ -120,16 +119,14 @@ pub fn pair<'d>(
             let sources = &*side.run.sources;
             let values = fields::written(&document.root, sources).0;
             let values = Vec::from_iter(values.iter().map(|(path, (value, _))| (path, value)));
-            let build = document.build.filter(|build| build.kind == BuildKind::Kustomization);
-            let kustomization = build.map(|build| side.inside(build.path()));
-            let environment = document.build.and_then(|build| build.environment());
+            let key = document.build.and_then(|build| side.scope(build));
+            let environment = document.build.and_then(|build| build.environment()).filter(|_| key.is_none());
             Entry {
                 document,
                 side: at,
                 sources,
                 file: side.inside(&document.file),
-                scope: if are_clusters { (None, None) } else { (kustomization.clone(), environment) },
-                kustomization,
+                scope: if are_clusters { (None, None) } else { (key, environment) },
                 digest: FixedState::default().hash_one(values),
             }
         })
@@ -140,8 +137,10 @@ pub fn pair<'d>(
     pairs.extend(take_alike(&mut old, &mut new, |one| Some((one.identity(), one.scope.clone()))));
     // Two kustomizations may go to two clusters, so an object is followed only into or out of a loose file.
     for side in [0, 1] {
-        let likeness =
-            |one: &Entry<'d>| (one.kustomization.is_some() == (one.side == side)).then(|| one.identity());
+        let likeness = |one: &Entry<'d>| {
+            (one.document.build.is_some_and(Build::is_kustomization) == (one.side == side))
+                .then(|| one.identity())
+        };
         pairs.extend(take_alike(&mut old, &mut new, likeness));
     }
     pairs.extend(old.into_iter().map(|old| Pair { old: Some(old), new: None }));

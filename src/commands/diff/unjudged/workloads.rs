@@ -7,14 +7,14 @@ use foldhash::HashMap;
 use super::fields::{Difference, Fields};
 use super::objects::{Entry, Pair};
 use crate::commands::diff::side::Side;
+use crate::commands::diff::version;
 use crate::kube::workload::{Workload, string_map};
 use crate::kube::{ServiceView, StringMap};
-use crate::project::BuildKind;
 use crate::project::unjudged::Coverage;
 use crate::text::yaml::Node;
 
-/// The folder of a kustomization, and the first label of a selector.
-type Key = (Option<std::path::PathBuf>, String, String);
+/// A declared cluster or a kustomization, and the first label of a selector.
+type Key = (Option<version::Key>, String, String);
 
 /// The selectors that are the same on both sides. Where one comes or goes, its own object shows that.
 #[derive(Default)]
@@ -35,8 +35,7 @@ impl Selectors {
         let mut counts: HashMap<_, [usize; 2]> = HashMap::default();
         for (at, side) in sides.into_iter().enumerate() {
             for build in &side.project.builds {
-                let is_apart = build.kind == BuildKind::Kustomization && !are_clusters;
-                let folder = is_apart.then(|| side.inside(build.path()));
+                let folder = side.scope(build).filter(|_| !are_clusters);
                 let services =
                     build.services().map(|object| (object.service.selector().clone(), Selecting::Service));
                 let policies = build

@@ -94,7 +94,11 @@ fn table_row(index: usize, row: &Row) -> String {
         ),
         text(&row.ports_text()),
         if ways.is_empty() { "<small>none found</small>".into() } else { format!("<ul>{ways}</ul>") },
-        format!("{}{}", text(&row.build), small([format!("{}:{}", row.file, row.line)])),
+        format!(
+            "{}{}",
+            text(&row.placement.after(&row.build)),
+            small([format!("{}:{}", row.file, row.line)])
+        ),
     ];
     let cells: String = cells.iter().map(|cell| format!("<td>{cell}</td> ")).collect();
     format!("<tr id=\"s{index}\" data-reach=\"{}\">{cells}</tr>\n", row.widest_reach().name())
@@ -103,7 +107,13 @@ fn table_row(index: usize, row: &Row) -> String {
 fn other_rows<'r>(row: &'r OtherRow) -> impl Iterator<Item = String> + 'r {
     row.routes.iter().map(|one| {
         let (reach, end) = (one.way.reach(), format!("<small>{}</small>", text(&row.end_text(one))));
-        let cells = [badge(reach), end, String::new(), format!("<ul>{}</ul>", route(one)), text(&row.build)];
+        let cells = [
+            badge(reach),
+            end,
+            String::new(),
+            format!("<ul>{}</ul>", route(one)),
+            text(&row.placement.after(&row.build)),
+        ];
         format!(
             "<tr data-reach=\"{}\">{}</tr>\n",
             reach.name(),

@@ -134,7 +134,11 @@ impl Picture<'_> {
                 ("more", "services".to_owned(), vec![rest, "in the table".into(), String::new()])
             } else {
                 let addresses = first_of(addresses.iter().cloned(), 1);
-                ("service", format!("s{index}"), vec![row.service.clone(), addresses, row.build.clone()])
+                (
+                    "service",
+                    format!("s{index}"),
+                    vec![row.service.clone(), addresses, row.placement.after(&row.build)],
+                )
             };
             lines.truncate(if self.names_builds { 3 } else { 2 });
             self.shapes += &format!("<a href=\"#{target}\">{}</a>", labelled_box(class, column, y, &lines));

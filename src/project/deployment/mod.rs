@@ -1,0 +1,234 @@
+//! What each declared cluster gets: follows Flux, Argo CD and the config's `deploy` from their roots to builds.
+//!
+//! The whole repository is followed whatever the command's paths, since a patch for a folder may lie anywhere. The
+//! builds that the paths do not ask about stay as context.
+
+mod builds;
+mod checkout;
+mod evaluate;
+pub(super) mod findings;
+mod follow;
+mod holders;
+mod roots;
+mod scope;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use indexmap::IndexMap;
+
+use super::overlays::graph::folder_of;
+use super::overlays::{Builder, own_kustomization};
+use super::selection::Selection;
+use super::surroundings::Surroundings;
+use super::{Build, Paths, Request, Run, Together, config, discover};
+use crate::deploy::app::{App, AppId, DeclaredCluster, Tool, Unseen};
+use crate::deploy::known::{self, Known};
+use crate::deploy::repository;
+use crate::kustomize::{Input, Role};
+use crate::text::Diagnostic;
+use crate::text::files::{Listing, STDIN};
+use checkout::Repository;
+use follow::{Follower, Ground};
+use holders::Holder;
+use roots::Roots;
+use scope::Scope;
+
+/// What following the apps has shown, beside builds.
+#[derive(Default)]
+pub struct Deployment {
+    pub clusters: Vec<Arc<DeclaredCluster>>,
+    pub apps: Vec<Arc<App>>,
+    /// The apps of which all is seen, in every cluster.
+    pub followed: HashSet<AppId>,
+    /// The files that decide what apps deploy, and that no build lists.
+    pub settings: Vec<Input>,
+}
+
+impl Deployment {
+    /// The parts that are not followed, among those that the command's paths ask about.
+    pub fn unseen(&self) -> impl Iterator<Item = &Unseen> {
+        self.clusters.iter().flat_map(|cluster| &cluster.unseen).filter(|unseen| !unseen.is_context)
+    }
+}
+
+/// Follows the apps of one run.
+pub(super) struct Deploying<'a> {
+    pub request: Request<'a>,
+    pub builder: &'a Builder<'a>,
+    pub surroundings: &'a Surroundings<'a>,
+    pub selection: &'a mut Selection,
+    pub diagnostics: &'a mut Vec<Diagnostic>,
+}
+
+impl Run<'_> {
+    /// Whether a file below `folder` may hold an app.
+    pub fn has_apps(&self, folder: &Path) -> bool {
+        let files = discover::walk(self.files, folder, Listing::TREE).unwrap_or_default();
+        !holders::mentioning_apps(self, &Vec::from_iter(&files)).is_empty()
+    }
+}
+
+impl<'a> Deploying<'a> {
+    /// Gives the builds of the declared clusters, and takes from the selection what those stand for.
+    pub fn follow(mut self) -> (Vec<Build>, Deployment) {
+        let (run, request) = (self.builder.run, self.request);
+        let (mut builds, mut deployment) = (Vec::new(), Deployment::default());
+        let Some(files) = self.files_with_apps() else { return (builds, deployment) };
+        self.surroundings.add_users(run, self.builder.evaluators, &mut self.selection.graph, files.clone());
+
+        let mut repositories: IndexMap<PathBuf, (Repository, Vec<Holder>)> = IndexMap::new();
+        let mut tried = HashSet::default();
+        for path in request.paths {
+            let (evaluators, is_folder) = (self.builder.evaluators, run.files.is_folder(path));
+            let (outer, folder) = (evaluators.root_of(path), run.files.absolute(path));
+            if !tried.insert(if is_folder { folder.clone() } else { outer.to_owned() }) {
+                continue;
+            }
+            let mut repository =
+                Repository::new(run, evaluators.at(path), self.builder.from_specs, outer, request.are_drafts);
+            let mut holders = match repositories.get(outer) {
+                Some((_, holders)) => holders.clone(),
+                None => holders::of(&files, &self.selection.graph, &repository),
+            };
+            if is_folder {
+                repository.root = holders::root_for(&folder, outer, &holders, run);
+            }
+            holders.retain(|holder| holder.file.starts_with(&repository.root));
+            repositories.entry(repository.root.clone()).or_insert((repository, holders));
+        }
+        for (position, (repository, holders)) in repositories.values().enumerate() {
+            let prefix = match repositories.len() {
+                1 => String::new(),
+                _ => format!("{}:", repository.shown(Path::new("")).display()),
+            };
+            match self.follow_repository(repository, holders, position == 0, &prefix, &mut deployment) {
+                Ok(own) => builds.extend(own),
+                Err(too_many) => self.diagnostics.push(*too_many),
+            }
+        }
+        (builds, deployment)
+    }
+
+    /// By absolute path. `None` if nothing is to be followed.
+    fn files_with_apps(&self) -> Option<Vec<PathBuf>> {
+        let (run, request) = (self.builder.run, self.request);
+        // Such a command takes its paths for one cluster, as they are.
+        if request.reading == Paths::OwnKustomization && request.together == Together::Always {
+            return None;
+        }
+        let inputs = self.selection.inputs.iter().filter(|input| !input.is_stdin());
+        let mut files = holders::mentioning_apps(run, &Vec::from_iter(inputs.map(|input| &input.path)));
+        // A file that is named outright is judged as it is written.
+        let is_place = |path: &PathBuf| {
+            path != Path::new(STDIN)
+                && (request.reading == Paths::Changed
+                    || run.files.is_folder(path)
+                    || discover::is_kustomization(path))
+        };
+        if files.is_empty() && !request.paths.iter().any(is_place) {
+            return None;
+        }
+        if request.paths.iter().any(|path| run.files.resolve(path).starts_with(self.surroundings.root())) {
+            let others = self
+                .surroundings
+                .files()
+                .iter()
+                .filter(|path| !path.as_os_str().as_encoded_bytes().ends_with(b".json"));
+            files.extend(holders::mentioning_apps(run, &Vec::from_iter(others)));
+            files.sort_unstable();
+            files.dedup();
+        }
+        (!files.is_empty() || !run.config.stated.roots.is_empty()).then_some(files)
+    }
+
+    fn scope(&self, root: &Path) -> Scope<'a> {
+        let (run, paths) = (self.builder.run, self.request.paths);
+        let is_for_all =
+            |path: &PathBuf| path.ends_with(config::FILE_NAME) || path.ends_with(".sourceignore");
+        let whole = paths.iter().any(is_for_all).then(|| root.to_owned());
+        // A kustomization may list a file that is gone, or that no build parses.
+        let tops = self.selection.tops.iter().filter(|_| self.request.reading == Paths::Changed);
+        let tops = tops.filter_map(|&top| own_kustomization(run.files, self.selection.graph.folder(top)));
+        let broken = tops.filter(|_| paths.iter().any(|path| run.files.kind(path).is_err()));
+        Scope::new(run, paths.iter().cloned().chain(whole).chain(broken))
+    }
+
+    fn follow_repository(
+        &mut self,
+        repository: &Repository,
+        holders: &[Holder],
+        has_config: bool,
+        prefix: &str,
+        deployment: &mut Deployment,
+    ) -> Result<Vec<Build>, Box<Diagnostic>> {
+        let run = repository.run;
+        let remotes = run.files.git_remotes(&repository.root);
+        let urls = remotes.iter().chain(&run.config.stated.repositories).map(String::as_str);
+        let mut ground =
+            Ground { repository, urls: repository::Repository::new(urls), elsewhere: Known::default() };
+        let mut scope = self.scope(&repository.root);
+        for holder in holders {
+            scope.meets(&holder.built.inputs);
+            let sources = holder.built.objects.iter().filter(|object| known::is_source(object));
+            sources.for_each(|source| ground.elsewhere.add(source));
+        }
+        let bootstraps = roots::bootstraps(holders, &ground);
+        bootstraps
+            .iter()
+            .filter_map(|(one, _)| one.url.as_ref())
+            .for_each(|url| ground.urls.add_bootstrap(url));
+
+        let mut roots = Roots::new(&ground, Follower::new(&ground, scope, false));
+        if has_config {
+            roots.follow_stated()?;
+        }
+        roots.follow_bootstraps(bootstraps)?;
+        roots.follow_others(holders)?;
+
+        let Roots {
+            follower: Follower { mut made, mut unseen, apps, settings, diagnostics, .. },
+            starts,
+            ..
+        } = roots;
+        self.diagnostics.extend(diagnostics);
+        deployment.settings.extend(settings);
+        let incomplete =
+            made.iter().filter(|made| !made.built.gaps.is_empty()).map(|made| &made.position.app);
+        let partial = incomplete.chain(unseen.iter().map(|(_, unseen)| &unseen.app)).flatten();
+        // The template of an ApplicationSet is all that is written of its Applications.
+        let partial = partial.flat_map(|app| {
+            [Some(app), app.parent.as_ref().filter(|set| set.id.tool == Tool::ApplicationSet)]
+        });
+        let partial: HashSet<&AppId> = partial.flatten().map(|app| &app.id).collect();
+        deployment
+            .followed
+            .extend(apps.iter().map(|app| &app.id).filter(|id| !partial.contains(id)).cloned());
+        deployment.apps.extend(apps);
+
+        builds::drop_idle_roots(&mut made, &starts);
+        self.unselect(made.iter().flat_map(|made| &made.built.inputs));
+        unseen
+            .iter_mut()
+            .for_each(|(_, one)| one.path = one.path.as_deref().map(|path| repository.shown(path)));
+        let clusters = builds::clusters(&made, unseen, &starts, prefix);
+        deployment.clusters.extend(clusters.values().cloned());
+        Ok(builds::judge(made, &clusters, self.request.reading == Paths::Changed, repository, self.builder))
+    }
+
+    /// What is deployed is judged as it is deployed, and not once more by itself.
+    fn unselect<'i>(&mut self, deployed: impl Iterator<Item = &'i Input>) {
+        let (run, selection) = (self.builder.run, &mut *self.selection);
+        let (mut built, mut read, mut seen) = (HashSet::default(), Vec::new(), HashSet::default());
+        for input in deployed.filter(|input| seen.insert((input.role, &input.path))) {
+            if discover::is_kustomization(&input.path) && input.role == Role::Other {
+                built.extend(selection.graph.at(&run.files.absolute(&folder_of(&input.path))));
+            } else {
+                read.push((input.role, run.files.absolute(&input.path)));
+            }
+        }
+        selection.tops.retain(|top| !built.contains(top));
+        selection.leave_to_builds(run, self.request, &read, &Vec::from_iter(built));
+    }
+}

@@ -1,0 +1,235 @@
+//! Where each cluster starts: at the config's `deploy`, at Flux's bootstrap, or at an app that no other deploys.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
+
+use super::follow::{Follower, Ground, Made, Position};
+use super::holders::{self, Holder};
+use crate::deploy::app::Tool;
+use crate::deploy::argo::OWN_NAME;
+use crate::deploy::flux::bootstrap::{self, Bootstrap};
+use crate::deploy::order::{Order, Recipe, Source};
+use crate::deploy::repository::Checkout;
+use crate::deploy::{applied, stage};
+use crate::kustomize::{Edits, Object};
+use crate::project::discover;
+use crate::text::Diagnostic;
+use crate::text::files::Listing;
+use crate::text::yaml::Text;
+
+/// How a cluster came to be known.
+pub struct Start {
+    /// The folder of its root, as the user would type it.
+    pub place: Option<PathBuf>,
+    /// See [`DeclaredCluster::is_open`](crate::deploy::app::DeclaredCluster::is_open).
+    pub is_open: bool,
+}
+
+pub struct Roots<'a> {
+    ground: &'a Ground<'a>,
+    pub follower: Follower<'a>,
+    pub starts: IndexMap<Text, Start>,
+    count: usize,
+}
+
+/// The bootstraps whose path is in the checkout, each once.
+pub fn bootstraps<'h>(holders: &'h [Holder], ground: &Ground) -> Vec<(Bootstrap, &'h Holder)> {
+    let (repository, mut found) = (ground.repository, IndexMap::new());
+    for holder in holders {
+        let top = holder.is_top.then(|| repository.inside(holder.folder()));
+        let roots = || holder.built.objects.iter().map(|object| &object.root);
+        for one in roots().filter_map(|root| Bootstrap::of(root, roots(), top.as_deref())) {
+            found.entry(one.path()).or_insert((one, holder));
+        }
+    }
+    // A template for bootstrap has the file that it will fill.
+    for holder in holders.iter().filter(|holder| !holder.is_top) {
+        let folder = repository.inside(holder.folder());
+        let sync = folder.join(bootstrap::NAME).join("gotk-sync.yaml");
+        if let Some((_, app)) = holder.apps().next().filter(|_| !found.contains_key(&folder))
+            && repository.documents(&sync).is_some_and(|documents| documents.is_empty())
+        {
+            let path = folder.to_string_lossy();
+            let implied = Bootstrap::implied(bootstrap::NAME, bootstrap::NAME, &path, app.root.span);
+            found.insert(folder, (implied, holder));
+        }
+    }
+    found.into_values().filter(|(one, _)| repository.is_folder(&one.path())).collect()
+}
+
+impl<'a> Roots<'a> {
+    pub fn new(ground: &'a Ground<'a>, follower: Follower<'a>) -> Self {
+        Self { ground, follower, starts: IndexMap::new(), count: 0 }
+    }
+
+    fn start(&mut self, cluster: &Text, place: Option<PathBuf>, is_open: bool) -> Position {
+        self.starts.entry(cluster.clone()).or_insert(Start { place, is_open });
+        self.follower.known(cluster);
+        self.count += 1;
+        Position { root: self.count, cluster: cluster.clone(), app: None, is_asked: false }
+    }
+
+    /// The files that `made` read, by absolute path, each with its cluster.
+    fn files_of<'m>(&self, made: &'m Made) -> impl Iterator<Item = (PathBuf, &'m Text)> + use<'m, 'a> {
+        let files = self.ground.repository.run.files;
+        made.built.inputs.iter().map(move |input| (files.absolute(&input.path), &made.position.cluster))
+    }
+
+    fn deployed_files(&self) -> HashMap<PathBuf, Text> {
+        let files = self.follower.made.iter().flat_map(|made| self.files_of(made));
+        files.map(|(file, cluster)| (file, cluster.clone())).collect()
+    }
+
+    pub fn follow_stated(&mut self) -> Result<(), Box<Diagnostic>> {
+        let repository = self.ground.repository;
+        let config = &repository.run.config;
+        let file: Arc<Path> = repository.run.relative(&config.file()).into();
+        for (cluster, roots) in &config.stated.roots {
+            let place = roots.first().map(|root| repository.run.relative(&root.path));
+            for root in roots {
+                let is_asked = self.follower.scope.has(&file);
+                let position = Position { is_asked, ..self.start(cluster, place.clone(), false) };
+                let order = applied::read(root, repository.inside(&root.path), &self.follower.view(cluster));
+                self.follower.add_order(order, &file, position);
+            }
+        }
+        self.follower.run()
+    }
+
+    pub fn follow_bootstraps(
+        &mut self,
+        bootstraps: Vec<(Bootstrap, &Holder)>,
+    ) -> Result<(), Box<Diagnostic>> {
+        let (repository, deployed) = (self.ground.repository, self.deployed_files());
+        let mut namesakes: HashMap<String, usize> = HashMap::default();
+        bootstraps.iter().for_each(|(one, _)| *namesakes.entry(one.cluster()).or_default() += 1);
+        for (one, holder) in bootstraps {
+            let (path, name) = (one.path(), one.cluster());
+            let own = if namesakes[&name] > 1 { path.to_string_lossy().into() } else { Text::from(name) };
+            let cluster = deployed.get(&holder.file).unwrap_or(&own);
+            let position = self.start(cluster, Some(repository.shown(&path)), false);
+            self.follower.known(cluster).bootstrap = Some(one.source());
+            let file = repository.run.relative(&holder.file).into();
+            self.follower.add_app(&Arc::new(Object::of_file(one.kustomization, &file)), &position);
+        }
+        self.follower.run()
+    }
+
+    /// Follows the apps that are applied from outside, and leaves those that a kustomization has stopped listing.
+    pub fn follow_others(&mut self, holders: &[Holder]) -> Result<(), Box<Diagnostic>> {
+        let deployed = self.deployed_files();
+        let closed: HashSet<PathBuf> =
+            self.follower.made.iter().filter_map(|made| self.folder_of(made)).collect();
+        let is_left = |holder: &&Holder| {
+            holder.apps().next().is_some()
+                && !deployed.contains_key(&holder.file)
+                && !holder.file.ancestors().any(|above| closed.contains(above))
+        };
+        let mut left = Vec::from_iter(holders.iter().filter(is_left));
+        let first_level = self.first_level(&left)?;
+        let places: HashMap<&PathBuf, usize> =
+            left.iter().enumerate().map(|(at, holder)| (&holder.file, at)).collect();
+        let (mut is_child, mut is_parent) = (vec![false; left.len()], vec![false; left.len()]);
+        let mut built_by: HashMap<PathBuf, HashSet<usize>> = HashMap::default();
+        for made in &first_level {
+            let parent = made.position.root;
+            for &child in self.files_of(made).filter_map(|(file, _)| places.get(&file)) {
+                is_child[child] |= child != parent;
+                is_parent[parent] |= child != parent;
+            }
+            self.folder_of(made)
+                .into_iter()
+                .for_each(|folder| _ = built_by.entry(folder).or_default().insert(parent));
+        }
+        let is_unlisted = |at: usize, holder: &Holder| {
+            let is_own = |folder: &Path| built_by.get(folder).is_some_and(|all| all.contains(&at));
+            let in_other = |folder: &Path| built_by.contains_key(folder) && !is_own(folder);
+            holders::kustomization_above(holder, self.ground.repository)
+                .is_some_and(|folder| !is_own(&folder))
+                || holder.file.ancestors().any(in_other)
+        };
+        let ranked =
+            left.drain(..).enumerate().filter(|&(at, holder)| is_parent[at] || !is_unlisted(at, holder));
+        let (children, roots): (Vec<_>, Vec<_>) = ranked.partition(|&(at, _)| is_child[at]);
+        let mut beside = HashSet::default();
+        roots.iter().for_each(|(_, holder)| self.start_holder(holder, holders, &mut beside));
+        self.follower.run()?;
+        // Apps that deploy each other have no root, so one of them stands in.
+        let (mut deployed, mut counted) = (HashSet::default(), 0);
+        for (_, holder) in children.into_iter().filter(|&(at, _)| is_parent[at]) {
+            let new = self.follower.made[counted..].iter().flat_map(|made| self.files_of(made));
+            deployed.extend(new.map(|(file, _)| file));
+            counted = self.follower.made.len();
+            if !deployed.contains(&holder.file) {
+                self.start_holder(holder, holders, &mut beside);
+                self.follower.run()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The absolute folder of a build that says by itself what belongs to it.
+    fn folder_of(&self, made: &Made) -> Option<PathBuf> {
+        let repository = self.ground.repository;
+        let folder = repository.run.files.absolute(&repository.shown(&made.recipe.path));
+        matches!(made.recipe.source, Source::Kustomization(_)).then_some(folder)
+    }
+
+    /// What the apps of each holder build. The root of each build is the position of its holder.
+    fn first_level(&self, holders: &[&Holder]) -> Result<Vec<Made>, Box<Diagnostic>> {
+        let mut trial = Follower::new(self.ground, self.follower.scope.clone(), true);
+        for (root, holder) in holders.iter().enumerate() {
+            let position = Position { root, cluster: root.to_string().into(), app: None, is_asked: true };
+            holder.apps().for_each(|(_, app)| trial.add_app(app, &position));
+        }
+        trial.run()?;
+        Ok(trial.made)
+    }
+
+    /// `beside` has each cluster and folder whose other files are known already.
+    fn start_holder(&mut self, holder: &Holder, all: &[Holder], beside: &mut HashSet<(Text, PathBuf)>) {
+        let repository = self.ground.repository;
+        let (run, folder) = (repository.run, repository.inside(holder.folder()));
+        let stage = stage::of(&folder);
+        let mut cluster = Text::from(if stage.is_empty() { OWN_NAME } else { &stage });
+        let is_bootstrapped =
+            self.starts.contains_key(&cluster) && self.follower.known(&cluster).bootstrap.is_some();
+        if is_bootstrapped && holder.apps().all(|(id, _)| id.tool == Tool::Flux) {
+            return;
+        }
+        // Two apps of one name are alternatives.
+        if holder.apps().any(|(id, _)| self.follower.seen.contains(&(cluster.clone(), id))) {
+            let own = if holder.is_top { folder.clone() } else { repository.inside(&holder.file) };
+            cluster = own.to_string_lossy().into();
+        }
+        let position = self.start(&cluster, (!stage.is_empty()).then(|| repository.shown(&folder)), true);
+        if holder.is_top {
+            let recipe = Recipe::new(folder, Default::default(), Source::Kustomization(Edits::default()));
+            let order = Order { recipes: vec![recipe], ..Order::default() };
+            return self.follower.add_order(order, &run.relative(&holder.file).into(), position);
+        }
+        // The files beside it are likely applied with it, and may hold its source and its variables.
+        if beside.insert((cluster.clone(), folder)) {
+            let files = discover::walk(run.files, holder.folder(), Listing::FOLDER).unwrap_or_default();
+            let is_known = |file: &PathBuf| all.binary_search_by(|other| other.file.cmp(file)).is_ok();
+            let has_data = |file: &PathBuf| {
+                run.files
+                    .text(file)
+                    .is_ok_and(|file| ["ConfigMap", "Secret"].iter().any(|kind| file.text.contains(kind)))
+            };
+            for built in files
+                .iter()
+                .filter(|file| is_known(file) || has_data(file))
+                .map(|file| repository.manifests(file))
+            {
+                self.follower.scope.meets(&built.inputs);
+                built.objects.iter().for_each(|object| self.follower.known(&cluster).add(object));
+                self.follower.settings.extend(built.inputs.iter().cloned());
+            }
+        }
+        holder.apps().for_each(|(_, app)| self.follower.add_app(app, &position));
+    }
+}
