@@ -2,13 +2,14 @@
 
 use compact_str::format_compact;
 
+use super::controllers::Class;
 use super::gap::{Gap, Hop};
 use super::index::{Mark, PlacedManifest, Search, may_be_same_namespace};
 use super::objects::Objects;
 use crate::kube::kinds::{self, Admitted, Kind, Listener, Parent, Route, Traffic, Via, ViaKind, host_covers};
 use crate::kube::workload::string_map;
 use crate::kube::{self, NAMESPACE_NAME_LABEL};
-use crate::platform::gateways::Controller;
+use crate::platform::gateways::{Controller, UNKNOWN};
 use crate::text::placeholder::{holds_placeholder, is_placeholder};
 use crate::text::yaml::Text;
 use crate::text::{Diagnostic, Span, declare_rules, one_of, quoted};
@@ -36,8 +37,7 @@ pub struct Attachment<'a> {
     pub via: Via,
     /// The Gateways or IngressClasses among the inputs that it may be.
     pub gateways: Vec<PlacedManifest<'a>>,
-    /// As the gateway's class shows it, by its object or else by its name.
-    pub controller: Option<&'static Controller>,
+    pub class: Class<'a>,
     /// Joined with no listener where the gateway is of a kind that has none.
     pub hop: Hop<Vec<OnListener<'a>>>,
 }
@@ -78,12 +78,30 @@ pub(super) struct Attaching<'s, 'a> {
 }
 
 impl<'a> Attaching<'_, 'a> {
-    pub fn attach(&self, parent: &'a Parent) -> Attachment<'a> {
+    /// One for each parent, but for a class that its controller does not read beside another.
+    pub fn attachments(&self) -> Vec<Attachment<'a>> {
+        let mut all = Vec::from_iter(self.route.parents.iter().map(|parent| self.attach(parent)));
+        if let [field, annotation] = &all[..]
+            && self.placed.is(&kinds::INGRESS)
+        {
+            let is_read = |one: &Attachment, is_field| {
+                one.class.controller.unwrap_or(&UNKNOWN).reads_class(is_field, true)
+            };
+            match (is_read(field, true), is_read(annotation, false)) {
+                (true, true) => {}
+                (false, true) => _ = all.remove(0),
+                (_, false) => _ = all.pop(),
+            }
+        }
+        all
+    }
+
+    fn attach(&self, parent: &'a Parent) -> Attachment<'a> {
         let mut attachment = Attachment {
             parent,
             via: parent.via.clone(),
             gateways: Vec::new(),
-            controller: None,
+            class: Class::default(),
             hop: Hop::Joined(Vec::new()),
         };
         match parent.via.kind {
@@ -93,33 +111,20 @@ impl<'a> Attaching<'_, 'a> {
             ViaKind::IngressClass | ViaKind::EntryPoint | ViaKind::Router => {
                 attachment.gateways = self.classes(parent)
             }
-            ViaKind::Mesh => {}
+            ViaKind::Mesh | ViaKind::Tunnel => {}
             ViaKind::Unknown => attachment.hop = Hop::Unknown(Gap::NotSeen("what sends it requests".into())),
         }
         if attachment.via.namespace == self.placed.object.namespace() {
             attachment.via.namespace.clear();
         }
-        attachment.controller = self.controller_of(&attachment);
-        attachment
-    }
-
-    fn controller_of(&self, attachment: &Attachment) -> Option<&'static Controller> {
-        let text = |object: &PlacedManifest<'_>, key| object.root.text_at(&["spec", key]).map(Text::from);
-        match (attachment.via.kind, attachment.gateways.first()) {
-            (ViaKind::IstioGateway, _) => Controller::named("istio"),
-            (ViaKind::EntryPoint, _) => Controller::named("traefik"),
-            (ViaKind::IngressClass, Some(class)) => Controller::with_id(&text(class, "controller")?),
-            (ViaKind::IngressClass, None) => Controller::of_ingress_class(&attachment.via.name),
-            (ViaKind::Gateway, Some(gateway)) => {
-                let name = text(gateway, "gatewayClassName")?;
-                match self.objects.shared(&kinds::GATEWAY_CLASS, gateway.build, "", Mark::Name(&name)).first()
-                {
-                    Some(class) => Controller::with_id(&text(class, "controllerName")?),
-                    None => Controller::of_gateway_class(&name),
-                }
+        attachment.class = match (attachment.via.kind, attachment.gateways.first()) {
+            (ViaKind::IngressClass | ViaKind::EntryPoint | ViaKind::Router, _) => {
+                Class::of_route(&self.placed, class_of(self.placed, &parent.via), &attachment.gateways)
             }
-            _ => None,
-        }
+            (_, Some(&gateway)) => Class::of_gateway(self.objects, gateway),
+            _ => Class { controller: Controller::of_kind(&self.placed), ..Class::default() },
+        };
+        attachment
     }
 
     fn classes(&self, parent: &Parent) -> Vec<PlacedManifest<'a>> {
@@ -439,7 +444,7 @@ pub fn class_of<'v>(route: PlacedManifest<'v>, via: &'v Via) -> &'v str {
     match via.kind {
         ViaKind::EntryPoint => {
             let stated = route.body.root.text_at(&["spec", "ingressClassName"]);
-            stated.or(route.body.annotation("kubernetes.io/ingress.class")).unwrap_or("traefik")
+            stated.or(route.body.annotation(kinds::CLASS_ANNOTATION)).unwrap_or("traefik")
         }
         ViaKind::Router => "openshift-default",
         _ => &via.name,

@@ -30,6 +30,8 @@ pub struct Stop<'a> {
 pub struct Branch<'a> {
     /// The route's own rule, which may have handed the requests on.
     pub rule: &'a RouteRule,
+    /// That rule's among those of the route.
+    pub position: usize,
     pub matched: Cow<'a, Match>,
     pub tls: Tls,
     /// The rule, and then that of each route that it includes.
@@ -65,9 +67,10 @@ pub(super) struct Spelling<'s, 'a> {
 impl<'a> Spelling<'_, 'a> {
     pub fn branches(&self, route: PlacedManifest<'a>) -> Vec<Branch<'a>> {
         let mut branches = Vec::new();
-        for rule in rules_of(route) {
+        for (position, rule) in rules_of(route).iter().enumerate() {
             let all = Branch {
                 rule,
+                position,
                 matched: Cow::default(),
                 tls: rule.tls,
                 stops: Vec::new(),
@@ -100,6 +103,7 @@ impl<'a> Spelling<'_, 'a> {
         for own in &rule.matches {
             let branch = Branch {
                 rule: outer.rule,
+                position: outer.position,
                 matched: if outer.stops.is_empty() {
                     Cow::Borrowed(own)
                 } else {

@@ -115,6 +115,8 @@ pub enum Mark<'a> {
     Selects(&'a str, &'a str),
     /// A name that it had before a kustomization changed it.
     FormerName(&'a str),
+    /// The name of an object that a policy is for. It is empty for a policy that names none, or selects more.
+    Targets(&'a str),
     /// Every object has this one.
     Any,
 }
@@ -170,9 +172,20 @@ fn marks_of(object: &Object) -> impl Iterator<Item = Mark<'_>> {
     let selector = object.service().into_iter().flat_map(|own| own.service.selector());
     let labels = object.labels().iter().map(|(key, value)| Mark::Label(key, value));
     let formers = object.origin.former.iter().map(|former| Mark::FormerName(&former.name));
+    let policy = object.manifest().filter(|manifest| manifest.kind.name.ends_with("Policy"));
+    let targets = policy.into_iter().flat_map(|policy| {
+        let selects =
+            policy.targets().next().is_none() || policy.root.at(&["spec", "targetSelectors"]).is_some();
+        policy
+            .targets()
+            .filter_map(|target| target.text_at(&["name"]))
+            .chain(selects.then_some(""))
+            .map(Mark::Targets)
+    });
     labels
         .chain(selector.map(|(key, value)| Mark::Selects(key, value)))
         .chain(formers)
+        .chain(targets)
         .chain([Mark::Name(object.name()), Mark::Any])
 }
 

@@ -4,6 +4,8 @@
 
 pub mod attachment;
 pub mod branches;
+pub mod controllers;
+pub mod fronts;
 pub mod gap;
 pub mod gateway_reach;
 mod grants;
@@ -15,9 +17,11 @@ pub mod pods;
 mod resolved;
 pub mod routes;
 pub mod rules;
+pub mod serving;
 mod settings;
 pub mod sockets;
 pub mod trace;
+pub mod tunnels;
 pub mod way_in;
 pub mod ways;
 

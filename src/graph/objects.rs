@@ -108,7 +108,8 @@ impl<'a> Objects<'a> {
         mark: Mark,
     ) -> Vec<PlacedManifest<'a>> {
         let has_no_namespace =
-            [&kinds::INGRESS_CLASS, &kinds::GATEWAY_CLASS, &kinds::NAMESPACE].contains(&kind);
+            [&kinds::INGRESS_CLASS, &kinds::INGRESS_CLASS_PARAMS, &kinds::GATEWAY_CLASS, &kinds::NAMESPACE]
+                .contains(&kind);
         let mut found = self.of_kind(kind).nearest(from, namespace, &[mark], |placed| {
             has_no_namespace
                 || placed.build.is_close_to(from)

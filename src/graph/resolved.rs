@@ -4,19 +4,24 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 
-use super::attachment::Attaching;
+use super::attachment::{Attaching, Attachment};
 use super::branches::{Branch, End, Spelling};
-use super::gateway_reach::{self, Front};
+use super::controllers::{Groups, InCluster};
+use super::fronts::{self, Front};
+use super::gateway_reach;
 use super::grants::Grants;
 use super::index::{ObjectId, PerObject, Placed, PlacedManifest, PlacedService, PlacedWorkload};
 use super::links::{Link, LinkId};
 use super::objects::Objects;
 use super::pods;
 use super::routes::ResolvedRoute;
+use super::serving::Serving;
 use super::settings::Settings;
+use super::tunnels::Tunnels;
 use crate::deploy::build::Build;
-use crate::kube::kinds::Usage;
+use crate::kube::kinds::{self, Traffic, Usage, ViaKind};
 use crate::parallel;
+use crate::platform::gateways::{Dialling, Nearby};
 use crate::text::yaml::LIMIT_EXCEEDED;
 use crate::text::{Diagnostic, limits};
 
@@ -29,6 +34,8 @@ pub struct Graph<'a> {
     /// For a Gateway or an IngressClass.
     pub fronts: PerObject<Front<'a>>,
     pub(super) settings: Settings,
+    pub tunnels: Tunnels<'a>,
+    groups: Groups<'a>,
     links_of: PerObject<Range<usize>>,
     links_to: PerObject<Vec<LinkId>>,
     selected: PerObject<Vec<PlacedWorkload<'a>>>,
@@ -51,7 +58,9 @@ impl<'a> Graph<'a> {
         });
         let mut graph = Self {
             routes: Vec::new(),
-            fronts: gateway_reach::fronts(&objects),
+            fronts: fronts::fronts(&objects),
+            groups: Groups::default(),
+            tunnels: Tunnels::new(&objects),
             links_of,
             settings: Settings::resolve(&objects),
             links_to: objects.table(),
@@ -70,34 +79,100 @@ impl<'a> Graph<'a> {
             workloads.iter().for_each(|workload| graph.selectors[workload.id].push(service));
             graph.selected[service.id] = workloads;
         }
-        graph.routes = graph.resolve_routes();
+        (graph.routes, graph.groups) = graph.resolve_routes();
         graph.within_limits()?;
         Ok(graph)
     }
 
-    fn resolve_routes(&self) -> Vec<ResolvedRoute<'a>> {
+    fn resolve_routes(&self) -> (Vec<ResolvedRoute<'a>>, Groups<'a>) {
         let spelling = Spelling { objects: &self.objects, links_of: &self.links_of };
         let manifests =
             self.objects.all.iter().filter_map(|placed| Some(placed.with(placed.object.manifest()?)));
         let routes = Vec::from_iter(manifests.filter_map(|placed| Some((placed, placed.object.route()?))));
-        let mut resolved = parallel::each(&routes, |&(placed, route)| {
-            let branches = spelling.branches(placed);
-            let attaching = Attaching { objects: &self.objects, placed, route };
-            let in_specs = self.gateways_in_specs(placed, &branches);
-            let attach = |parent| {
-                let attachment = attaching.attach(parent);
-                let reach = gateway_reach::of(placed, &attachment, &self.fronts, &in_specs);
-                (attachment, reach)
-            };
-            ResolvedRoute { placed, route, attachments: route.parents.iter().map(attach).collect(), branches }
+        let attached = parallel::each(&routes, |&(placed, route)| {
+            let mut all = Attaching { objects: &self.objects, placed, route }.attachments();
+            for attachment in all.iter_mut().filter(|one| one.class.object.is_none()) {
+                attachment.class.controller =
+                    gateway_reach::stated_controller(placed, attachment).or(attachment.class.controller);
+            }
+            all
         });
+        let classes = routes
+            .iter()
+            .zip(&attached)
+            .flat_map(|(&(placed, _), all)| all.iter().map(move |one| (placed, one.class)));
+        let groups = Groups::new(&self.objects, classes);
+        let served =
+            parallel::each(&Vec::from_iter(routes.iter().zip(&attached)), |&(&(placed, _), attachments)| {
+                let branches = spelling.branches(placed);
+                let in_specs = self.gateways_in_specs(placed, &branches);
+                let serve = |attachment| {
+                    let serving = Serving {
+                        objects: &self.objects,
+                        fronts: &self.fronts,
+                        groups: &groups,
+                        route: placed,
+                        attachment,
+                    };
+                    serving.served(&gateway_reach::stated(placed, attachment, &in_specs), &self.tunnels)
+                };
+                (Vec::from_iter(attachments.iter().map(serve)), branches)
+            });
+        let resolve = |(((placed, route), attachments), (served, branches)): ((_, Vec<_>), (Vec<_>, _))| {
+            ResolvedRoute {
+                placed,
+                route,
+                attachments: attachments.into_iter().zip(served).collect(),
+                branches,
+            }
+        };
+        let mut resolved = Vec::from_iter(routes.into_iter().zip(attached).zip(served).map(resolve));
         let mut used: HashSet<ObjectId> = HashSet::default();
         for branch in resolved.iter().filter(|one| !one.route.is_delegate).flat_map(|one| &one.branches) {
             let of_legs = branch.legs.iter().flat_map(|leg| &leg.stops);
             used.extend(branch.stops.iter().chain(of_legs).map(|stop| stop.object.id));
         }
         resolved.retain(|one| !one.route.is_delegate || !used.contains(&one.placed.id));
-        resolved
+        (resolved, groups)
+    }
+
+    pub fn serving<'s>(
+        &'s self,
+        route: &ResolvedRoute<'a>,
+        attachment: &'s Attachment<'a>,
+    ) -> Serving<'s, 'a> {
+        Serving {
+            objects: &self.objects,
+            fronts: &self.fronts,
+            groups: &self.groups,
+            route: route.placed,
+            attachment,
+        }
+    }
+
+    /// How the controllers of the route that has `link` talk to `service`, if that is known and the same for all.
+    pub fn speaks(&self, link: &Link<'a>, service: PlacedService<'a>) -> Option<Dialling> {
+        let route = &self.routes
+            [self.routes.binary_search_by_key(&link.referrer.id, |route| route.placed.id).ok()?];
+        let (_, port) = link.reference.port_or_only(&service.body.service)?;
+        if route.route.rules.iter().any(|rule| rule.traffic != Traffic::Http) {
+            return None;
+        }
+        let cluster = InCluster { objects: &self.objects, from: service.build };
+        let has_policy = || {
+            !cluster.policies(&kinds::BACKEND_TLS_POLICY, link.namespace(), service.object.name()).is_empty()
+        };
+        let mut answers = route.attachments.iter().map(|(attachment, _)| {
+            let controller = attachment
+                .class
+                .controller
+                .filter(|_| !(attachment.via.kind == ViaKind::Gateway && has_policy()))?;
+            self.serving(route, attachment)
+                .ask(controller, |view| (controller.speaks)(view, &service.service, port))
+        });
+        answers
+            .next()?
+            .filter(|first| answers.all(|other| other.is_some_and(|other| other.has_tls == first.has_tls)))
     }
 
     /// A route by hand may go through any gateway that the spec of its Service describes.

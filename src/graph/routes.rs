@@ -1,27 +1,25 @@
 //! A route with all that it leads from and to, and each host on which a gateway serves each of its branches.
 
+use std::sync::Arc;
+
 use super::attachment::{Attachment, OnListener};
 use super::branches::Branch;
 use super::gap::Hop;
 use super::gateway_reach::GatewayReach;
 use super::index::PlacedManifest;
-use crate::kube::kinds::{Condition, Route, Tls, Traffic, Via, ViaKind, Written, host_covers};
+use super::serving::Served;
+use super::tunnels::Published;
+use crate::kube::kinds::{self, Condition, Route, Tls, Traffic, Via, ViaKind, Written, host_covers};
+use crate::platform::gateways::filters::Filters;
+use crate::platform::gateways::{Encryption, Opening};
+use crate::platform::reach::Reach;
 use crate::text::placeholder::is_placeholder;
-
-/// With one of these, a controller ends TLS for an Ingress that has no `tls`.
-const CERTIFICATE_ANNOTATIONS: [&str; 5] = [
-    "alb.ingress.kubernetes.io/certificate-arn",
-    "appgw.ingress.kubernetes.io/appgw-ssl-certificate",
-    "ingress.gcp.kubernetes.io/pre-shared-cert",
-    "networking.gke.io/managed-certificates",
-    "traefik.ingress.kubernetes.io/router.tls",
-];
 
 pub struct ResolvedRoute<'a> {
     pub placed: PlacedManifest<'a>,
     pub route: &'a Route,
     /// One for each parent.
-    pub attachments: Vec<(Attachment<'a>, GatewayReach)>,
+    pub attachments: Vec<(Attachment<'a>, Served<'a>)>,
     /// In the order of the rules.
     pub branches: Vec<Branch<'a>>,
 }
@@ -30,6 +28,9 @@ pub struct ResolvedRoute<'a> {
 pub struct Entrance<'g, 'a> {
     pub route: &'g ResolvedRoute<'a>,
     pub attachment: &'g Attachment<'a>,
+    pub served: &'g Served<'a>,
+    /// The tunnel that puts it on the internet.
+    pub tunnel: Option<PlacedManifest<'a>>,
     pub reach: GatewayReach,
     pub branch: &'g Branch<'a>,
     /// As the route has it. `None` for any.
@@ -62,7 +63,7 @@ impl<'a> ResolvedRoute<'a> {
     pub fn entrances(&self) -> Vec<Entrance<'_, 'a>> {
         let mut entrances = Vec::new();
         for branch in &self.branches {
-            for (attachment, reach) in
+            for (attachment, served) in
                 self.attachments.iter().filter(|(attachment, _)| self.is_on(branch, attachment))
             {
                 let hosts = self.hosts_of(branch);
@@ -70,7 +71,9 @@ impl<'a> ResolvedRoute<'a> {
                     let entrance = |host, listeners, is_open| Entrance {
                         route: self,
                         attachment,
-                        reach: *reach,
+                        served,
+                        tunnel: None,
+                        reach: served.reach,
                         branch,
                         stated_host,
                         host,
@@ -100,6 +103,7 @@ impl<'a> ResolvedRoute<'a> {
                 }
             }
         }
+        entrances.iter_mut().for_each(Entrance::follow_tunnels);
         entrances
     }
 
@@ -145,6 +149,34 @@ fn served_host<'g>(
 }
 
 impl Entrance<'_, '_> {
+    fn follow_tunnels(&mut self) {
+        let has_service_ports = self.attachment.via.kind == ViaKind::Gateway;
+        let ports = || {
+            self.listeners
+                .iter()
+                .filter(|_| has_service_ports)
+                .map(|taker| taker.listener.port.as_ref()?.text.parse().ok())
+        };
+        let (host, reach) = (self.host.map(|host| host.text.as_str()), self.reach);
+        match self.served.tunnelled.publishes(
+            host,
+            self.path(),
+            &ports().collect::<Option<Vec<_>>>().unwrap_or_default(),
+        ) {
+            Published::By(passage) => {
+                let opening =
+                    Some(Opening { span: passage.rule.span, reason: "a tunnel publishes its host" });
+                self.reach =
+                    GatewayReach { reach: Some(Reach::Public), is_only_stated: false, opening, ..reach };
+                self.tunnel = Some(passage.tunnel);
+            }
+            Published::Maybe if reach.reach == Some(Reach::Private) && reach.stated_private.is_none() => {
+                self.reach = GatewayReach { reach: Some(Reach::Unknown), is_unsettled: true, ..reach };
+            }
+            _ => {}
+        }
+    }
+
     /// Whether it takes only requests from within the cluster.
     pub fn is_mesh(&self) -> bool {
         self.attachment.via.kind == ViaKind::Mesh
@@ -156,32 +188,44 @@ impl Entrance<'_, '_> {
         own.or((self.branch.rule.traffic == Traffic::Http).then_some("/"))
     }
 
-    /// Whether every request comes over TLS. `None` if a gateway decides that, and the inputs do not show how.
-    pub fn tls(&self) -> Option<bool> {
-        let annotation = |key: &str| self.route.placed.body.annotation(key);
-        let of_listeners = || self.listeners.iter().map(|taker| taker.listener.has_tls());
-        match self.branch.tls {
-            Tls::Terminated | Tls::Passthrough => Some(true),
-            // One plain listener is enough for requests to come without TLS.
-            _ if of_listeners().any(|has_tls| has_tls == Some(false)) => Some(false),
-            _ if !self.listeners.is_empty() => {
-                of_listeners().all(|has_tls| has_tls.is_some()).then_some(true)
-            }
-            Tls::OfListener => None,
-            Tls::None
-                if CERTIFICATE_ANNOTATIONS
-                    .into_iter()
-                    .filter_map(annotation)
-                    .any(|value| value != "false") =>
+    pub fn filters(&self) -> Arc<Filters> {
+        let own = self.served.filters(self.branch.position);
+        if self.tunnel.is_some() { Arc::new(own.behind_tunnel()) } else { Arc::clone(own) }
+    }
+
+    /// Whether a tunnel takes plain requests is set at its provider.
+    pub fn encryption(&self) -> Encryption {
+        let is_tunnelled = self.tunnel.is_some() || self.attachment.via.kind == ViaKind::Tunnel;
+        match self.encryption_at_gateway() {
+            Encryption::Required | Encryption::Unknown
+                if is_tunnelled && self.branch.rule.traffic == Traffic::Http =>
             {
-                Some(true)
+                Encryption::Offered
             }
-            Tls::None => {
-                let entry_points = annotation("traefik.ingress.kubernetes.io/router.entrypoints")
-                    .unwrap_or(&self.attachment.via.name);
-                let alb_ports = annotation("alb.ingress.kubernetes.io/listen-ports").unwrap_or_default();
-                if entry_points == "websecure" || alb_ports.contains("HTTPS") { None } else { Some(false) }
+            Encryption::None if is_tunnelled => Encryption::Optional,
+            own => own,
+        }
+    }
+
+    fn encryption_at_gateway(&self) -> Encryption {
+        let on_listeners = |has_tls| self.listeners.iter().any(|taker| taker.listener.has_tls() == has_tls);
+        match self.branch.tls {
+            Tls::Passthrough => Encryption::Required,
+            tls if self.route.placed.is(&kinds::INGRESS) => {
+                self.served.encryption[usize::from(tls == Tls::Terminated)]
             }
+            Tls::Terminated => Encryption::Required,
+            _ if !self.listeners.is_empty() => {
+                match (on_listeners(Some(true)), on_listeners(Some(false)), on_listeners(None)) {
+                    (true, true, _) => Encryption::Optional,
+                    (true, false, true) => Encryption::Offered,
+                    (true, false, false) => Encryption::Required,
+                    (false, true, _) => Encryption::None,
+                    (false, false, _) => Encryption::Unknown,
+                }
+            }
+            Tls::OfListener => Encryption::Unknown,
+            Tls::None => self.served.encryption[0],
         }
     }
 }

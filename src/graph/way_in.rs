@@ -1,5 +1,7 @@
 //! One host and path of a route, through one gateway, to one end. `diff` and `report` list these.
 
+use std::sync::Arc;
+
 use serde::{Serialize, Serializer, ser::SerializeMap};
 
 use super::branches::{End, Leg};
@@ -10,6 +12,8 @@ use super::routes::Entrance;
 use crate::deploy::build::BuildId;
 use crate::kube::kinds::{Condition, PathKind, PortKey, Usage, Via, ViaKind};
 use crate::kube::{self, IntOrString};
+use crate::platform::gateways::Encryption;
+use crate::platform::gateways::filters::Filters;
 use crate::platform::reach::Reach;
 use crate::text::Span;
 use crate::text::yaml::Text;
@@ -44,10 +48,12 @@ pub struct WayIn {
     pub is_gateway_seen: bool,
     /// Why it is closed after all: no listener takes the route, say. Only `diff` sees those.
     pub refusal: Option<String>,
-    /// Whether every request comes over TLS. `None` if the gateway decides, and nothing shows how.
-    pub tls: Option<bool>,
-    /// Some listener serves it over TLS.
-    pub has_tls_listener: bool,
+    pub encryption: Encryption,
+    pub filters: Arc<Filters>,
+    /// `Kind/name` of the tunnel that hands its gateway requests from the internet.
+    pub tunnel: Option<String>,
+    /// The entry of `gateways` that would say that it is private, where only a tunnel leaves that open.
+    pub settling_line: Option<String>,
     /// The gateway's. `None` if nothing tells of the gateway.
     pub gateway_reach: Option<Reach>,
     /// That reach is somebody's word, and the inputs do not show it.
@@ -60,6 +66,17 @@ pub struct WayIn {
     pub build: BuildId,
     /// Where the route names the Service, or else its rule.
     pub span: Span,
+}
+
+fn settling_line(entrance: &Entrance) -> String {
+    let attachment = entrance.attachment;
+    let (key, name) = match attachment.via.kind {
+        ViaKind::Gateway | ViaKind::IstioGateway => {
+            ("gateway", attachment.gateway_name(entrance.route.placed).unwrap_or_default())
+        }
+        _ => ("ingress", attachment.class.name.replace('/', "-").into()),
+    };
+    format!("{}: {{{key}: {name}, reach: private}}", name.replace(['/', '.'], "-"))
 }
 
 impl WayIn {
@@ -98,8 +115,10 @@ impl WayIn {
                 .iter()
                 .any(|gateway| !gateway.listeners.is_empty() && !gateway.is_dump()),
             refusal,
-            tls: entrance.tls(),
-            has_tls_listener: entrance.listeners.iter().any(|taker| taker.listener.has_tls() == Some(true)),
+            encryption: entrance.encryption(),
+            filters: entrance.filters(),
+            tunnel: entrance.tunnel.map(|tunnel| tunnel.object.id()),
+            settling_line: entrance.reach.is_unsettled.then(|| settling_line(entrance)),
             gateway_reach: entrance.reach.reach,
             is_reach_only_stated: entrance.reach.is_only_stated,
             is_distant: false,
@@ -165,6 +184,7 @@ impl WayIn {
             ViaKind::ListenerSet => "listener set",
             ViaKind::EntryPoint => "entry point",
             ViaKind::Router => "OpenShift router",
+            ViaKind::Tunnel => "tunnel",
             ViaKind::Mesh | ViaKind::Unknown if self.gateway.is_none() => return "a delegating route".into(),
             ViaKind::Mesh | ViaKind::Unknown => "parent",
         };
@@ -177,19 +197,30 @@ impl WayIn {
 
     /// `gateway infra/edge (https)`.
     pub fn via_text(&self) -> String {
-        match self.via.listener.as_str() {
-            "" => self.gateway_text(),
-            listener => format!("{} ({listener})", self.gateway_text()),
-        }
+        let listener =
+            if self.via.listener.is_empty() { String::new() } else { format!(" ({})", self.via.listener) };
+        let tunnel = if self.tunnel.is_some() { " behind a tunnel" } else { "" };
+        format!("{}{listener}{tunnel}", self.gateway_text())
+    }
+
+    /// Whether every request comes over TLS. `None` if the inputs do not show that.
+    pub fn tls(&self) -> Option<bool> {
+        self.encryption.is_required()
     }
 
     pub fn tls_text(&self) -> &'static str {
-        match self.tls {
-            Some(true) => "TLS",
-            Some(false) if self.has_tls_listener => "TLS and plain HTTP",
-            Some(false) => "no TLS",
-            None => "TLS unknown",
+        match self.encryption {
+            Encryption::Required => "TLS",
+            Encryption::Offered => "TLS and maybe plain HTTP",
+            Encryption::Optional => "TLS and plain HTTP",
+            Encryption::None => "no TLS",
+            Encryption::Unknown => "TLS unknown",
         }
+    }
+
+    /// `10.0.0.0/8 (inbound-cidrs), login (auth-type)`. Empty if nothing filters it.
+    pub fn filters_text(&self) -> String {
+        self.filters.texts().join(", ")
     }
 }
 
@@ -202,10 +233,18 @@ impl Serialize for WayIn {
         map.serialize_entry("path", &self.path.as_deref())?;
         map.serialize_entry("port", &self.port_value())?;
         map.serialize_entry("via", &self.gateway.as_deref())?;
-        map.serialize_entry("tls", &self.tls)?;
+        map.serialize_entry("tls", &self.tls())?;
         map.serialize_entry("reach", self.reach().name())?;
-        for (key, text) in [("if", &self.conditions_text()), ("end", &self.other_end)] {
+        for (key, text) in
+            [("if", &self.conditions_text()), ("end", &self.other_end), ("tunnel", &self.tunnel)]
+        {
             text.iter().try_for_each(|text| map.serialize_entry(key, text))?;
+        }
+        if let Some(networks) = self.filters.allowed().filter(|_| self.filters.condition.is_none()) {
+            map.serialize_entry("sourceRanges", &Vec::from_iter(networks.iter().map(ToString::to_string)))?;
+        }
+        if self.filters.keep_out() {
+            map.serialize_entry("filters", &self.filters.texts())?;
         }
         if !self.through.is_empty() {
             map.serialize_entry("through", &self.through)?;

@@ -6,6 +6,7 @@ use super::branches::End;
 use super::index::{ObjectId, PerObject, PlacedManifest, PlacedService};
 use super::links::Link;
 use super::resolved::Graph;
+use super::routes::Entrance;
 use super::way_in::WayIn;
 use crate::deploy::build::BuildId;
 use crate::kube::ServiceView;
@@ -69,7 +70,8 @@ impl<'a> Ways<'a> {
                     let objects = Vec::from_iter(
                         entrance.branch.stops.iter().chain(&leg.stops).map(|stop| stop.object),
                     );
-                    link.into_iter().for_each(|link| ways.follow(graph, &way, link, &objects, MOST_ALIASES));
+                    link.into_iter()
+                        .for_each(|link| ways.follow(graph, entrance, &way, link, &objects, MOST_ALIASES));
                     let end = match link {
                         Some(link) if !link.is_distant && !link.services.is_empty() => continue,
                         Some(link) => OtherEnd::Service(link.service_name()),
@@ -92,17 +94,26 @@ impl<'a> Ways<'a> {
     fn follow(
         &mut self,
         graph: &Graph<'a>,
+        entrance: &Entrance<'_, 'a>,
         way: &WayIn,
         link: &Link<'a>,
         objects: &[PlacedManifest<'a>],
         aliases: usize,
     ) {
         for &service in link.services.iter().take_while(|_| graph.objects.steps.take(1)) {
-            let way = way.leading_to(service, link);
+            let mut way = way.leading_to(service, link);
+            if aliases == MOST_ALIASES {
+                let port = link.reference.port_or_only(&service.service).map(|(_, port)| port);
+                way.filters = graph.serving(entrance.route, entrance.attachment).filters_to(
+                    &way.filters,
+                    &service.service,
+                    port,
+                );
+            }
             if let Some(alias) = graph.alias_of(service).filter(|_| aliases > 0) {
                 let mut onward = way.clone();
                 onward.through.push(format!("Service/{}", service.object.qualified_name()));
-                self.follow(graph, &onward, alias, objects, aliases - 1);
+                self.follow(graph, entrance, &onward, alias, objects, aliases - 1);
             }
             self.of[service.id].add(way, objects);
         }

@@ -27,9 +27,6 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    /// The older way for an Ingress to name its class.
-    pub const CLASS_ANNOTATION: &str = "kubernetes.io/ingress.class";
-
     /// As the routes through it name it.
     pub fn via(&self) -> Via {
         match &self.kind {

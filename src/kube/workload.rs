@@ -50,6 +50,7 @@ pub struct Workload {
     pub passing_labels: Vec<StringMap>,
     pub ports: Vec<ContainerPort>,
     pub listening: Listening,
+    pub tunnel: Option<kinds::Agent>,
     /// `None` where a placeholder stands for it.
     pub replicas: Option<(usize, Span)>,
 }
@@ -98,6 +99,7 @@ impl Workload {
             pod_labels_span: labels.map_or(name_span, |entry| entry.key_span),
             ports: manifest.ports().map(ContainerPort::from).chain(of_sidecars).collect(),
             passing_labels: passing_labels(root),
+            tunnel: manifest.pod.and_then(kinds::Agent::in_pod),
             listening: Listening::read(manifest.pod, &Vec::from_iter(running())),
             replicas,
         })

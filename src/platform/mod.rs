@@ -46,7 +46,8 @@ use crate::kube::{FieldProblem, Service, ServiceView};
 use claims::{Sharing, SharingGroup};
 use filter::Filter;
 
-pub static RULES: crate::text::RuleLists = &[inspection::RULES, plain::RULES, plan::RULES, reach::RULES];
+pub static RULES: crate::text::RuleLists =
+    &[gateways::RULES, inspection::RULES, plain::RULES, plan::RULES, reach::RULES];
 
 pub static ALL: [&Platform; 13] = [
     &aws::CONTROLLER,

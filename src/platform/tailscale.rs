@@ -198,7 +198,7 @@ pub(super) fn inspect_operator(it: &mut Inspection) {
 }
 
 fn inspect_name(it: &mut Inspection) {
-    if !it.has(HOSTNAME) && !is_on_tailnet(it.service) {
+    if !it.has(HOSTNAME) && !is_on_tailnet(it.service) && egress_target(it.service).is_none() {
         return;
     }
     let Some((name, field)) = tailnet_name(it.service) else { return };

@@ -14,8 +14,9 @@ declare_rules! {
     /// An annotation key looks like a misspelling of a known one.
     ///
     /// A controller silently ignores a key that it does not know, so the setting has no effect. Use the key
-    /// that the help names. A key that resembles no known one is not reported.
-    ANNOTATION_MISSPELT = Advice("annotation-misspelt");
+    /// that the help names. A key that resembles no known one is not reported. On a route, a misspelt allow list
+    /// or login counts as `exposed`.
+    pub(super) ANNOTATION_MISSPELT = Advice("annotation-misspelt");
 
     /// An annotation is deprecated.
     ///
@@ -23,12 +24,12 @@ declare_rules! {
     /// help names.
     ANNOTATION_DEPRECATED = Advice("annotation-deprecated");
 
-    /// The controller that takes this Service does not read the annotation.
+    /// The controller that takes this Service or route does not read the annotation.
     ///
     /// The key belongs to another platform, or to another controller on the same one, so it has no effect. Use
     /// this controller's own key. In a spec, write a key such as `expose` or `idleTimeout` in its place, and
     /// `render` picks the annotation.
-    ANNOTATION_NOT_READ = Advice("annotation-not-read");
+    pub(super) ANNOTATION_NOT_READ = Advice("annotation-not-read");
 }
 
 pub fn check(review: &mut Review, controllers: &Controllers, platforms: Platforms) {

@@ -1,10 +1,12 @@
 //! What the API server or a controller would refuse in the companions of one Service, and what they lay open.
 
 use super::metadata::{INVALID_ANNOTATION, INVALID_LABEL};
+use super::route_annotations::Annotated;
 use super::service::ServiceObject;
 use super::source_ranges::SCRAPED_PORT_PUBLIC;
 use crate::ir::{Companions, Component, Pairs, RouteObject, Spanned};
 use crate::kube::{ANNOTATION_BYTES, Service, ServiceView, address, names};
+use crate::platform::gateways::Controller;
 use crate::platform::reach::Reach;
 use crate::text::yaml::LIMIT_EXCEEDED;
 use crate::text::{Diagnostic, quoted};
@@ -42,11 +44,27 @@ pub fn check(object: &ServiceObject, component: &Component) -> Vec<Diagnostic> {
         }
 
         found.extend(too_large(object, route));
+        found.extend(slips_in_annotations(route));
     }
     if let Some(monitor) = &companions.monitor {
         check_labels(&monitor.labels, &mut found);
     }
     found
+}
+
+fn slips_in_annotations(route: &RouteObject) -> Vec<Diagnostic> {
+    let inherited = route
+        .gateway
+        .annotations
+        .entries()
+        .iter()
+        .filter(|entry| route.annotations.entry(&entry.key).is_none());
+    let entries = route.annotations.entries().iter().chain(inherited).collect();
+    let reader = route
+        .controller
+        .and_then(Controller::named)
+        .or_else(|| Controller::behind_ingress_class(&route.gateway.class()?.value));
+    Annotated { entries, kind: route.kind_name(), reader }.slips()
 }
 
 fn check_labels(labels: &Pairs, found: &mut Vec<Diagnostic>) {

@@ -13,6 +13,7 @@ mod node_ports;
 mod port_names;
 mod ports;
 
+pub mod route_annotations;
 mod second_apply;
 pub mod service;
 mod size;

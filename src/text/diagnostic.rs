@@ -13,7 +13,7 @@ use super::{Field, Group, Help, Place, Remedy, Rule, Severity, Sources, Span, co
 pub struct Problem {
     pub rule: &'static Rule,
     pub severity: Severity,
-    /// Its rule's group, unless the evidence is too weak for that.
+    /// Its rule's group, unless the evidence points to another.
     group: Option<Group>,
     pub message: String,
     pub help: String,
@@ -49,6 +49,11 @@ impl Problem {
     /// Moves a warning to the group `advice`, for where the harm is possible but not shown.
     pub fn into_advice(self) -> Self {
         Self { group: Some(Group::Advice), ..self }
+    }
+
+    /// Moves a warning to the group `exposed`, for where it is a protection that does nothing.
+    pub fn into_exposed(self) -> Self {
+        Self { group: Some(Group::Exposed), ..self }
     }
 
     pub fn is_error(&self) -> bool {

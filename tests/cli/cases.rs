@@ -85,6 +85,7 @@ cases! {
     argo
     bare_metal
     config
+    controllers
     diff
     diff_hazards
     diff_routes

@@ -7,6 +7,7 @@ mod support;
 
 mod cases;
 mod check;
+mod controllers;
 mod corpus;
 mod deploy;
 mod diff;

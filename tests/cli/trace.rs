@@ -170,7 +170,7 @@ fn what_is_unseen_makes_it_unknown() {
         ),
         (SHOP.replace("[shop.example.com]", "['shop.${DOMAIN}']"), "unknown shop.${DOMAIN} is filled in"),
         (SHOP.replace("[shop.example.com]", "['blog.${DOMAIN}']"), "stops no route"),
-        (SHOP.replace("      backendRefs", filter), "unknown the filter `login`"),
+        (SHOP.replace("      backendRefs", filter), "unknown the filter `Auth login`"),
         (SHOP.replace("  template:", "  replicas: 0\n  template:"), "unknown Deployment api has no pods"),
         (
             SHOP.replace("port: 80}]\n---", "port: 80}, {name: api, port: 81}]\n---"),

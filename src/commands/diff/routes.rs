@@ -1,6 +1,7 @@
 //! The ways in that a Service gains and loses, and those that let in more than before.
 
 use std::hash::Hash;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
@@ -8,8 +9,12 @@ use serde::Serialize;
 
 use super::fields::FieldChange;
 use super::listed;
+use super::unjudged::CHANGE_NOT_JUDGED;
 use crate::graph::way_in::WayIn;
 use crate::graph::ways::Around;
+use crate::kube::kinds::ViaKind;
+use crate::platform::gateways::Encryption;
+use crate::platform::gateways::filters::{Change, Filters};
 use crate::platform::reach::Reach;
 
 use crate::text::{Problem, Rule, declare_rules};
@@ -34,6 +39,13 @@ declare_rules! {
     /// Its requests can be read and changed on the way, and clients that ask for HTTPS get an error. Keep the
     /// Ingress's `tls`, the gateway's `issuer` or `secret`, or the HTTPS listener.
     ROUTE_LOSES_TLS = Exposed("route-loses-tls");
+
+    /// The change lets in clients that a route's filter kept out.
+    ///
+    /// An allow list grows or goes, a block list shrinks, or a login goes. That can also come from a Middleware or a
+    /// policy, from a move to a controller that does not read the annotation, or from a wider route taking over the
+    /// path. Check that the new clients are meant to get in.
+    ROUTE_FILTER_WIDENED = Exposed("route-filter-widened");
 
     /// The change makes a gateway take a route that it refused.
     ///
@@ -70,7 +82,8 @@ impl Routes {
                 way.object.clone(),
                 way.address(),
                 way.via.clone(),
-                way.tls,
+                way.encryption,
+                Arc::clone(&way.filters),
                 way.reach().name(),
                 way.other_end.clone(),
                 port(way),
@@ -119,6 +132,7 @@ impl Routes {
             if !earlier.is_empty() && earlier.iter().all(|was| loses_tls(was, way)) {
                 found.lost_tls(way);
             }
+            found.check_filters(way, way, &earlier);
         }
         // The address may stay on a plain listener that it already had.
         for was in &self.removed {
@@ -128,6 +142,11 @@ impl Routes {
             {
                 found.lost_tls(way);
             }
+            // A wider route takes over its requests, and may not filter them.
+            let earlier = before.serving(was);
+            left.iter()
+                .filter(|way| way.address() != was.address())
+                .for_each(|way| found.check_filters(way, was, &earlier));
         }
         for was in old.open() {
             let is_gateway_gone =
@@ -172,7 +191,17 @@ fn description(way: &WayIn) -> String {
     let port = way.port_text();
     let port = if port.is_empty() { port } else { format!(" to port {port}") };
     let end = way.other_end.as_ref().map_or(port, |end| format!(" with {end}"));
-    format!("{}{end}, via {}, {}, {} reach", way.object, way.via_text(), way.tls_text(), way.reach().name())
+    let filters = Some(way.filters_text())
+        .filter(|text| !text.is_empty())
+        .map(|text| format!(", from {text}"))
+        .unwrap_or_default();
+    format!(
+        "{}{end}, via {}, {}, {} reach{filters}",
+        way.object,
+        way.via_text(),
+        way.tls_text(),
+        way.reach().name()
+    )
 }
 
 /// What only the other side tells of a gateway holds for both: a spec states a reach that its output does not.
@@ -188,17 +217,35 @@ fn completed(own: &[&WayIn], other: &[&WayIn], is_new: bool) -> Vec<WayIn> {
             way.gateway_reach.is_none() && (is_new || twin.reach() != Reach::Public)
         };
         let gateway_reach = if takes_reach { twin.gateway_reach } else { way.gateway_reach };
-        WayIn { gateway_reach, tls: way.tls.or(twin.tls), ..way.clone() }
+        let lacks_gateway = twin.is_gateway_seen && !way.is_gateway_seen;
+        let takes_encryption = match way.encryption {
+            Encryption::Unknown => !twin.encryption.is_offered() || way.via.kind != ViaKind::IngressClass,
+            own => lacks_gateway && own == twin.encryption.unproven(),
+        };
+        let mut filters = Arc::clone(&way.filters);
+        if lacks_gateway {
+            let of_gateway = twin.filters.all.iter().filter(|one| one.is_of_gateway).cloned();
+            let all = way.filters.all.iter().cloned().chain(of_gateway).collect();
+            filters = Arc::new(Filters { all, condition: twin.filters.condition.clone() });
+        }
+        WayIn {
+            gateway_reach,
+            encryption: if takes_encryption { twin.encryption } else { way.encryption },
+            filters,
+            ..way.clone()
+        }
     };
     own.iter().copied().map(complete).collect()
 }
 
 /// Where the gateway is not among the inputs, only the names of its listeners can tell.
 fn loses_tls(was: &WayIn, is: &WayIn) -> bool {
-    match (was.tls, is.tls) {
-        (Some(true), Some(false)) => true,
-        (Some(true), None) => was.via != is.via,
-        (None, Some(false) | None) => {
+    use Encryption::{Offered, Optional, Required, Unknown};
+    match (was.encryption, is.encryption) {
+        (Required | Offered, Optional) | (Required | Offered | Optional, Encryption::None) => true,
+        (Required, Offered) => was.via != is.via || was.is_gateway_seen == is.is_gateway_seen,
+        (Required | Offered, Unknown) => was.via != is.via || is.via.kind == ViaKind::IngressClass,
+        (Unknown, Encryption::None | Optional | Unknown) => {
             let name = |way: &WayIn| {
                 if way.via.listener.is_empty() { way.via.name.clone() } else { way.via.listener.clone() }
             };
@@ -309,16 +356,41 @@ impl Hazards {
         }
     }
 
+    /// `way` now takes the requests for the address of `at`, which `earlier` took.
+    fn check_filters(&mut self, way: &WayIn, at: &WayIn, earlier: &[&WayIn]) {
+        // Whom one earlier way let in is not new.
+        let changes =
+            earlier.iter().map(|was| way.filters.change_from(&was.filters)).collect::<Option<Vec<_>>>();
+        let (rule, words) =
+            match changes.into_iter().flatten().max_by_key(|change| matches!(change, Change::Unknown(_))) {
+                Some(Change::Widened(words)) => (&ROUTE_FILTER_WIDENED, words),
+                Some(Change::Unknown(words)) => (&CHANGE_NOT_JUDGED, words),
+                None => return,
+            };
+        self.add(
+            rule,
+            &WayIn { object: way.object.clone(), ..at.clone() },
+            &format!("{words} on"),
+            String::new(),
+        );
+    }
+
     fn lost_tls(&mut self, way: &WayIn) {
-        let verb = if way.tls.is_some() { "now serves" } else { "may now serve" };
-        let rest = if way.has_tls_listener { "without TLS too" } else { "without TLS" };
+        let verb = if way.tls().is_some() { "now serves" } else { "may now serve" };
+        let rest = if way.encryption.is_offered() { "without TLS too" } else { "without TLS" };
         self.add(&ROUTE_LOSES_TLS, way, verb, rest.into());
     }
 
     fn into_problems(self) -> Vec<Problem> {
         let problem =
             |((start, rest), Hazard { rule, addresses, has_unknown_reach }): ((String, String), Hazard)| {
-                let help = if *rule == ROUTE_LOSES_TLS {
+                let help = if *rule == CHANGE_NOT_JUDGED {
+                    "review it by hand"
+                } else if *rule == ROUTE_FILTER_WIDENED {
+                    "check that the new clients are meant to get in"
+                } else if *rule == ROUTE_LOSES_TLS && rest.ends_with("too") {
+                    "keep it to a listener with TLS by `sectionName`, or redirect plain HTTP"
+                } else if *rule == ROUTE_LOSES_TLS {
                     "keep its certificate, or attach it to a listener with TLS"
                 } else if *rule == ROUTE_SHUT_OUT {
                     "keep what the route needs, or move it in the same commit"
@@ -328,7 +400,8 @@ impl Hazards {
                     "check that this is meant, and who may connect"
                 };
                 rule.says(
-                    format!("{start} {} {rest}", listed(Vec::from_iter(addresses)).unwrap_or_default()),
+                    format!("{start} {} {rest}", listed(Vec::from_iter(addresses)).unwrap_or_default())
+                        .trim_end(),
                     help,
                 )
             };

@@ -22,7 +22,14 @@ impl Followed<'_> {
             return;
         }
         let identity = |scope: Option<&Key>, service: &str, way: &WayIn| {
-            (scope.cloned(), service.to_owned(), way.object.clone(), way.address(), way.via.clone(), way.tls)
+            (
+                scope.cloned(),
+                service.to_owned(),
+                way.object.clone(),
+                way.address(),
+                way.via.clone(),
+                way.tls(),
+            )
         };
         let (mut ways, mut objects) = (HashSet::default(), HashSet::default());
         for service in other.graph.services() {

@@ -14,6 +14,7 @@ use crate::graph::way_in::WayIn;
 use crate::graph::ways::{Around, OtherEnd};
 use crate::kube::{ClusterSettings, Field, PortView, Service, ServicePort, ServiceView, target_text};
 use crate::platform::annotations;
+use crate::platform::gateways::Encryption;
 use crate::platform::reach::Reach;
 use crate::rules::service::ServiceObject;
 use crate::text::Span;
@@ -129,23 +130,33 @@ fn states_another_scheme(old: &ServiceObject, new: &ServiceObject) -> bool {
     })
 }
 
-/// The ways in that are new, through whatever gateway, or that may have lost their TLS.
+/// The ways in that are new, through whatever gateway, or that may have lost their TLS or a filter.
 fn weaker_ways_in(survey: &Survey, service: &str, routes: &Routes) -> Vec<Harm> {
     let key = |way: &WayIn| {
         (way.address(), way.via_text(), way.reach().name(), way.written_port.clone(), way.other_end.clone())
     };
-    let strength = |way: &WayIn| way.tls.map_or(1, |has_tls| if has_tls { 2 } else { 0 });
+    let strength = |way: &WayIn| match way.encryption {
+        Encryption::None => 0,
+        Encryption::Unknown | Encryption::Optional => 1,
+        Encryption::Offered => 2,
+        Encryption::Required => 3,
+    };
     let mut weakest = HashMap::default();
     for way in &routes.removed {
         let known = weakest.entry(key(way)).or_insert(u8::MAX);
         *known = strength(way).min(*known);
     }
+    let filtered: HashMap<_, _> = routes.removed.iter().map(|way| (key(way), &way.filters)).collect();
+    let is_less_filtered = |way: &WayIn| way.filters.change_from(filtered[&key(way)]).is_some();
     let harm = |way: &WayIn| {
         let harm = opens(service, &survey.project.builds[way.build.0].name, vec![way.span]);
         match weakest.get(&key(way)) {
             None => Some(harm),
             Some(&was) if strength(way) < was => {
                 Some(Harm { reason: format!("it may take TLS from {}", way.address()), ..harm })
+            }
+            Some(_) if is_less_filtered(way) => {
+                Some(Harm { reason: format!("it may take a filter from {}", way.address()), ..harm })
             }
             Some(_) => None,
         }

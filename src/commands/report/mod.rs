@@ -68,7 +68,7 @@ impl<'a> Report<'a> {
             rows,
             other_ends,
             shows_clusters: placements.has_clusters,
-            unseen: unseen::all(run, paths, project, ways),
+            unseen: unseen::all(run, paths, project, graph, ways),
             shows_places: !(builds.is_empty() || is_one_spec || paths == [Path::new(STDIN)]),
         }
     }

@@ -200,7 +200,9 @@ fn routes<'a>(around: &'a Around, sources: &Sources) -> Vec<Route<'a>> {
             way.address(),
             way.port_text(),
             &way.gateway,
-            way.tls,
+            way.encryption,
+            &way.tunnel,
+            &way.filters,
             way.reach().name(),
             &way.other_end,
         )) {

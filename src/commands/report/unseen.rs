@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use indexmap::IndexSet;
 
 use super::words::first_of;
+use crate::graph::Graph;
 use crate::graph::ways::{OtherEnd, Ways};
 use crate::kube;
 use crate::platform::reach::Reach;
@@ -32,7 +33,7 @@ impl Unseen {
 }
 
 /// The last is about network policies, and is always there.
-pub fn all(run: &Run, paths: &[PathBuf], project: &Project, ways: &Ways) -> Vec<Unseen> {
+pub fn all(run: &Run, paths: &[PathBuf], project: &Project, graph: &Graph, ways: &Ways) -> Vec<Unseen> {
     let place = |span: Span| {
         let place = run.sources.place(span);
         format!("{}:{}", place.source.name, place.position().0)
@@ -97,6 +98,11 @@ pub fn all(run: &Run, paths: &[PathBuf], project: &Project, ways: &Ways) -> Vec<
     let unknown = ways.filter(|way| {
         way.reach() == Reach::Unknown && !way.is_guess && !project.builds[way.build.0].is_context
     });
+    let tunnels = graph
+        .tunnels
+        .unread
+        .iter()
+        .map(|(agent, span)| format!("{} ({})", agent.object.title(), place(*span)));
 
     let mut all = Vec::new();
     let mut add = |items: IndexSet<String>, before: &str, noun: &str, after: &str, is_noted: bool| {
@@ -117,7 +123,18 @@ pub fn all(run: &Run, paths: &[PathBuf], project: &Project, ways: &Ways) -> Vec<
     add(skipped.collect(), "There may be more in ", "skipped file", "", true);
     add(absent, "The Service of ", "route", " is not in the same build", false);
     let after = " is not shown by the inputs or by `gateways` in the config, and may be public";
-    add(unknown.map(|way| way.gateway_text()).collect(), "The reach of ", "gateway", after, false);
+    let (unsettled, unknown): (Vec<_>, Vec<_>) = unknown.partition(|way| way.settling_line.is_some());
+    add(unknown.iter().map(|way| way.gateway_text()).collect(), "The reach of ", "gateway", after, false);
+    add(
+        tunnels.collect(),
+        "The targets of ",
+        "tunnel",
+        " are not in the files, and may be any Service or gateway",
+        false,
+    );
+    let lines = unsettled.iter().filter_map(|way| Some(format!("`{}`", way.settling_line.as_ref()?)));
+    let after = " would be private, but a tunnel may lead there. If none does, add under `gateways` in .render-config.yaml";
+    add(lines.collect(), "", "gateway", after, false);
     all.push(Unseen {
         what: "Network policies are not counted, and neither are firewalls or a gateway's own filters".into(),
         items: Vec::from_iter(policies),

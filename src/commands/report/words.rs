@@ -7,9 +7,11 @@ use super::row::{OtherRow, Port, Route, Row};
 use crate::commands::placement::Placement;
 use crate::kube::kinds::{self, Manifest};
 use crate::kube::{IntOrString, target_text};
+use crate::platform::gateways::Encryption;
 
 const SERVICE_HEADING: [&str; 7] = ["Service", "Type", "Reach", "Ports", "From", "Load balancer", "Notes"];
-const ROUTE_HEADING: [&str; 8] = ["Route", "Host", "Path", "TLS", "Gateway", "Reach", "Service", "Port"];
+const ROUTE_HEADING: [&str; 9] =
+    ["Route", "Host", "Path", "TLS", "Gateway", "Reach", "Service", "Port", "Filters"];
 const PLACE_HEADING: [&str; 2] = ["Build", "File"];
 
 /// `a, b and 7 more`.
@@ -112,11 +114,19 @@ impl Route<'_> {
             self.object_text(),
             way.host.as_deref().unwrap_or("*").into(),
             way.path_text(),
-            way.tls.map_or("unknown", |has_tls| if has_tls { "yes" } else { "no" }).into(),
+            match way.encryption {
+                Encryption::Required => "yes",
+                Encryption::Offered => "maybe optional",
+                Encryption::Optional => "optional",
+                Encryption::None => "no",
+                Encryption::Unknown => "unknown",
+            }
+            .into(),
             way.via_text(),
             way.reach().name().into(),
             end,
             way.port_text(),
+            way.filters_text(),
             build.into(),
             self.place.clone(),
         ]
@@ -156,7 +166,14 @@ impl Report<'_> {
                     .iter()
                     .map(move |route| (&row.placement, route.cells(row.end_text(route), &row.build)))
             });
-            grids.push(self.grid(&ROUTE_HEADING, routes.chain(others)));
+            let mut grid = self.grid(&ROUTE_HEADING, routes.chain(others));
+            if let Some(filters) = grid.heading.iter().position(|title| *title == "Filters")
+                && grid.rows.iter().all(|cells| cells[filters] == "-")
+            {
+                grid.heading.remove(filters);
+                grid.rows.iter_mut().for_each(|cells| _ = cells.remove(filters));
+            }
+            grids.push(grid);
         }
         grids
     }

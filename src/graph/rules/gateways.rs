@@ -9,7 +9,7 @@ use crate::graph::index::{Mark, PlacedManifest, PlacedService, Search};
 use crate::graph::links::Link;
 use crate::graph::resolved::Graph;
 use crate::graph::routes::ResolvedRoute;
-use crate::kube::kinds::{self, Action, Destination, Target, Traffic, Usage, ViaKind};
+use crate::kube::kinds::{self, Action, Destination, Target, Traffic};
 use crate::kube::{Field, PortView, ServiceView, target_text};
 use crate::parallel;
 use crate::platform::reach::Reach;
@@ -19,17 +19,12 @@ use crate::text::placeholder::is_placeholder;
 use crate::text::{Diagnostic, declare_rules, one_of, quoted};
 
 declare_rules! {
-    /// A route's Service is in another namespace, and no ReferenceGrant allows that.
-    ///
-    /// The gateway answers 500. The grant belongs in the Service's namespace: `from` gives the route's group,
-    /// kind and namespace, and `to` gives the kind `Service`.
-    pub REFERENCE_GRANT_MISSING = Broken("reference-grant-missing");
+/// A route's Service is in another namespace, and no ReferenceGrant allows that.
+///
+/// The gateway answers 500. The grant belongs in the Service's namespace: `from` gives the route's group,
+/// kind and namespace, and `to` gives the kind `Service`.
+pub REFERENCE_GRANT_MISSING = Broken("reference-grant-missing");
 
-    /// A route leads to an ExternalName Service, which its controller refuses by default.
-    ///
-    /// Traefik follows such a Service only with `allowExternalNameServices`, and Contour only with
-    /// `enableExternalNameService`. Turn that on, or give the Service addresses in place of a name.
-    EXTERNAL_NAME_REFUSED = Advice("external-name-refused");
 }
 
 pub fn check(graph: &Graph) -> Vec<Diagnostic> {
@@ -46,7 +41,7 @@ pub fn check(graph: &Graph) -> Vec<Diagnostic> {
     };
     let mut findings = Vec::from_iter(parallel::each(&graph.routes, of_route).into_iter().flatten());
     findings.extend(graph.links.iter().filter(|link| link.lacks_grant).filter_map(missing_grant));
-    findings.extend(graph.each_sure_link(refused_alias));
+
     let of_istio = graph.objects.of_kind(&kinds::ISTIO_GATEWAY).all().iter();
     findings
         .extend(of_istio.flat_map(|&gateway| unserved_ports(gateway, &graph.fronts[gateway.id].services)));
@@ -76,46 +71,20 @@ fn missing_grant(link: &Link) -> Option<Diagnostic> {
     })
 }
 
-fn refused_alias(link: &Link) -> Option<Diagnostic> {
-    let (route, service) = (link.referrer.object, link.services[0]);
-    if !matches!(link.reference.usage, Usage::Route(_))
-        || !link.services.iter().all(|one| one.service.is_external_name())
-    {
-        return None;
-    }
-    let is_traefiks =
-        |parent: &kinds::Parent| parent.via.kind == ViaKind::IngressClass && parent.via.name == "traefik";
-    let (controller, setting) = if route.is(&kinds::HTTP_PROXY) {
-        ("Contour", "enableExternalNameService")
-    } else if route.key.kind.groups == kinds::INGRESS_ROUTE.groups
-        || route.route()?.parents.iter().any(is_traefiks)
-    {
-        ("Traefik", "allowExternalNameServices")
-    } else {
-        return None;
-    };
-    let message =
-        format!("{} leads to an ExternalName Service, which {controller} refuses by default", route.title());
-    let problem =
-        EXTERNAL_NAME_REFUSED.says(message, format!("make sure that {controller} runs with `{setting}`"));
-    let finding = against(link.referrer, link.reference.span(), problem, &service);
-    Some(finding.beside(service.locate(&Field::spec("externalName")), "the external name"))
-}
-
 /// A route for TCP passes on whatever comes, as a load balancer does.
 fn public_datastores(graph: &Graph, route: &ResolvedRoute) -> Vec<Diagnostic> {
     let mut findings = Vec::new();
-    if route.route.rules.iter().all(|rule| rule.traffic == Traffic::Http) {
+    // Who may use a tunnel for TCP is set at its provider.
+    let is_tunnel = route.route.parents.iter().any(|parent| parent.via.kind == kinds::ViaKind::Tunnel);
+    if is_tunnel || route.route.rules.iter().all(|rule| rule.traffic == Traffic::Http) {
         return findings;
     }
-    let has_filters = !route.placed.each("spec.routes.middlewares").is_empty();
+
     for entrance in route.entrances() {
-        let is_public = entrance.reach.reach == Some(Reach::Public) && entrance.reach.admits_everyone;
+        let is_public = entrance.reach.reach == Some(Reach::Public) && !entrance.filters().keep_out();
         let takes_all = entrance.branch.rule.traffic != Traffic::Http
             && entrance.branch.matched.conditions.iter().all(|one| matches!(one, kinds::Condition::Port(_)));
-        for leg in
-            entrance.branch.legs.iter().filter(|_| entrance.is_open && is_public && takes_all && !has_filters)
-        {
+        for leg in entrance.branch.legs.iter().filter(|_| entrance.is_open && is_public && takes_all) {
             let End::Service(link) = leg.end else { continue };
             let link = graph.link(link);
             let Some(service) = link.services.first().filter(|_| link.is_sure() && !link.lacks_grant) else {

@@ -2,8 +2,10 @@
 
 mod certificates;
 mod cilium_pools;
+mod controllers;
 mod findings;
 mod gateways;
+mod groups;
 mod listeners;
 mod missing;
 mod monitors;
@@ -31,6 +33,7 @@ pub use routes::ROUTE_CONFLICT;
 
 pub static RULES: RuleLists = &[
     attachment::RULES,
+    controllers::RULES,
     gateways::RULES,
     missing::RULES,
     monitors::RULES,
@@ -57,6 +60,8 @@ pub fn check(graph: &Graph) -> Vec<Diagnostic> {
         monitors::check,
         ports::check,
         gateways::check,
+        controllers::check,
+        groups::check,
         rollouts::check,
         passthrough::check,
         routes::check,

@@ -11,6 +11,7 @@ use crate::kube::kinds::{self, Port, PortKey, Tls, Usage, ViaKind};
 use crate::kube::{
     Field, IntOrString, PortView, Protocol, Service, ServicePort, ServiceView, target_text, text,
 };
+use crate::platform::gateways::{Controller, NGINX};
 use crate::text::placeholder::is_placeholder;
 use crate::text::spelling::may_be_slip;
 use crate::text::{Diagnostic, Help, Problem, Remedy, declare_rules, nearest, one_of, quoted};
@@ -268,15 +269,11 @@ fn choices(link: &Link, key: &PortKey, ports: &[ServicePort]) -> String {
 
 /// An Ingress with no class, or with one of its own choosing, may be served by any controller.
 fn may_be_ingress_nginx(link: &Link) -> bool {
-    const OTHERS: [&str; 9] =
-        ["traefik", "alb", "gce", "haproxy", "contour", "kong", "istio", "cilium", "azure"];
-    let is_other = |class: &str| OTHERS.iter().any(|other| class.starts_with(other));
+    let may_be_it = |parent: &kinds::Parent| {
+        Controller::behind_ingress_class(&parent.via.name).is_none_or(|one| *one == NGINX)
+    };
     link.referrer.object.is(&kinds::INGRESS)
-        && link
-            .referrer
-            .object
-            .route()
-            .is_some_and(|route| !route.parents.iter().any(|parent| is_other(&parent.via.name)))
+        && link.referrer.object.route().is_some_and(|route| route.parents.iter().any(may_be_it))
 }
 
 fn no_port(link: &Link, service: &Service) -> Problem {

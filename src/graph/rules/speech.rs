@@ -42,12 +42,22 @@ pub fn check(graph: &Graph) -> Vec<Diagnostic> {
     findings
 }
 
-fn check_route(graph: &Graph, route: &ResolvedRoute) -> Vec<Diagnostic> {
+fn check_route<'a>(graph: &Graph<'a>, route: &ResolvedRoute) -> Vec<Diagnostic> {
     let branches = route.branches.iter().filter(|branch| branch.rule.traffic == Traffic::Http);
     let ends = branches.flat_map(|branch| branch.legs.iter()).map(|leg| &leg.end);
     let links = ends.filter_map(|end| if let End::Service(link) = end { Some(*link) } else { None });
     let links = indexmap::IndexSet::<_>::from_iter(links).into_iter().map(|link| graph.link(link));
-    let check = |link: &Link| check_http(graph, link);
+    let check = |link: &Link<'a>| {
+        let from_controller = || {
+            let help = graph.speaks(link, link.services[0]).filter(|dialling| !dialling.has_tls)?.tls_help;
+            let is_plain = link
+                .services
+                .iter()
+                .all(|&service| graph.speaks(link, service).is_some_and(|one| !one.has_tls));
+            check_tls(graph, link, help, |_, _| is_plain.then_some(Speech::Plain))
+        };
+        check_http(graph, link).or_else(from_controller)
+    };
     links.filter(|link| link.is_sure()).filter_map(check).collect()
 }
 

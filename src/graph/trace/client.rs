@@ -1,7 +1,6 @@
 //! A call from pods of the cluster: the name that they resolve, and the routes of a mesh.
 
 use super::call::Scheme;
-use super::controller::Dialect;
 use super::outcome::{Backend, Doubt, Step, Trace, Verdict};
 use super::policies::{Direction, Pods};
 use super::routing::{NEAR_SHOWN, step_of};
@@ -134,7 +133,7 @@ impl<'t, 'a> InCluster<'t, 'a> {
         let own =
             Vec::from_iter(own.map(|entrance| Entrance { host: None, listeners: Vec::new(), ..*entrance }));
         let Some(first) = own.first().filter(|_| !direct.stops()) else { return direct };
-        let (title, dialects) = (first.route.placed.title(), Dialect::all_of(first, false));
+        let (title, dialects) = (first.route.placed.title(), super::dialects::of(first, false));
         let Some((_, routed)) = self.route(&Vec::from_iter(&own), &dialects) else {
             let reason = format!("no rule of {title} takes it");
             let near = own.iter().take(NEAR_SHOWN).map(|one| step_of(one, ""));

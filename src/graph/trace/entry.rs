@@ -3,7 +3,6 @@
 use indexmap::IndexSet;
 
 use super::client::Client;
-use super::controller::Dialect;
 use super::gateways::via_names;
 use super::listeners::{self, Owned};
 use super::outcome::{Doubt, Step, Trace, Verdict};
@@ -15,6 +14,7 @@ use crate::graph::index::{Mark, Placed, PlacedManifest, PlacedService, Search};
 use crate::kube::kinds;
 use crate::kube::{ServiceView, list};
 use crate::platform::annotations::dns_names;
+use crate::platform::gateways::Dialect;
 use crate::platform::reach::Reach;
 use crate::text::{did_you_mean, nearest, quoted};
 

@@ -2,7 +2,6 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::controller::Dialect;
 use super::listeners::{self, Owned};
 use super::matching::{self, Fit, Matcher, entry_points, scheme_of_entry_point};
 use super::outcome::{Doubt, Step, Trace, Verdict};
@@ -14,6 +13,7 @@ use crate::graph::gap::Hop;
 use crate::graph::routes::Entrance;
 use crate::kube;
 use crate::kube::kinds::{self, Traffic, ViaKind};
+use crate::platform::gateways::Dialect;
 use crate::text::quoted;
 
 /// What the routes that compete for a call have in common.
@@ -123,7 +123,7 @@ impl<'t, 'a> InCluster<'t, 'a> {
     /// With the entrance that names the gateway, and whether some rule or listener takes the call.
     fn through_gateway(&self, gateway: &Gateway<'t, 'a>) -> (&'t Entrance<'t, 'a>, Trace, bool) {
         let (call, first) = (self.call, gateway.entrances[0]);
-        let dialects = Dialect::all_of(first, self.may_be_strict);
+        let dialects = super::dialects::of(first, self.may_be_strict);
         let of_routes = gateway.entrances.iter().flat_map(|entrance| {
             let sets = entrance.listeners.iter().map(|taker| taker.owner);
             entrance.attachment.gateways.iter().copied().chain(sets)
@@ -181,7 +181,7 @@ impl<'t, 'a> InCluster<'t, 'a> {
                     Step::new(
                         class,
                         class.name_span(),
-                        entrance.attachment.controller.map_or("", |controller| controller.title),
+                        entrance.attachment.class.controller.map_or("", |controller| controller.title),
                     )
                 }))
             }

@@ -1,13 +1,13 @@
 //! Which listeners of a gateway get a call.
 
 use super::call::{Call, Scheme};
-use super::controller::Dialect;
 use super::matching::{self, Fit, narrowness};
 use super::outcome::Step;
 use crate::graph::Graph;
 use crate::graph::index::PlacedManifest;
 use crate::kube::kinds::{Listener, Traffic};
 use crate::kube::{PortView, Protocol, ServiceView, target_text};
+use crate::platform::gateways::Dialect;
 use crate::text::placeholder::is_placeholder;
 
 /// A listener of a Gateway or of a ListenerSet.

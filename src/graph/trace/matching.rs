@@ -3,7 +3,6 @@
 use regex_lite::Regex;
 
 use super::call::{Call, Scheme};
-use super::controller::Dialect;
 use super::outcome::Doubt;
 use crate::graph::gap::Gap;
 use crate::graph::index::PlacedManifest;
@@ -12,6 +11,7 @@ use crate::kube::Protocol;
 use crate::kube::kinds::{
     self, Condition, Path, PathKind, Redirect, Test, Tls, Traffic, ViaKind, host_covers,
 };
+use crate::platform::gateways::Dialect;
 use crate::text::placeholder::is_placeholder;
 
 #[derive(Clone, PartialEq)]
@@ -157,7 +157,11 @@ impl Matcher<'_> {
                 let listed = route
                     .annotation("alb.ingress.kubernetes.io/listen-ports")
                     .map(|ports| ports.contains(if is_secure { "\"HTTPS\"" } else { "\"HTTP\"" }));
-                if listed.unwrap_or(entrance.tls() == Some(is_secure)) { Fit::Yes } else { maybe() }
+                if listed.unwrap_or(entrance.encryption().is_required() == Some(is_secure)) {
+                    Fit::Yes
+                } else {
+                    maybe()
+                }
             }
             Dialect::Ingress { .. } if has_tls && !is_secure => maybe(),
             _ => Fit::Yes,
@@ -213,6 +217,7 @@ impl Matcher<'_> {
         match (path.kind, self.dialect) {
             _ if is_placeholder(text) => may_become(text, actual, path.kind == PathKind::Exact),
             _ if self.are_paths_patterns => found(&format!("(?i)^{text}"), actual, text),
+            (PathKind::Regex, Dialect::Cloudflared) => found(text, actual, text),
             (PathKind::Regex, _) => self.pattern(text, actual),
             // Traefik 2 has variables in paths.
             (_, Dialect::Traefik { .. }) if text.contains('{') => up_to_controller(),

@@ -2,7 +2,7 @@
 
 mod call;
 mod client;
-mod controller;
+mod dialects;
 mod entry;
 mod findings;
 mod gateways;

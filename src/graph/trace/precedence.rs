@@ -3,10 +3,10 @@
 use foldhash::HashMap;
 
 use super::call::Call;
-use super::controller::Dialect;
 use super::matching::{self, Fit, Matcher, narrowness, nginx_annotation};
 use crate::graph::routes::Entrance;
 use crate::kube::kinds::{self, Condition, PathKind, Traffic};
+use crate::platform::gateways::Dialect;
 
 /// A branch that gets the call, or may.
 pub struct Contender<'e, 'a> {
@@ -163,7 +163,7 @@ impl Contender<'_, '_> {
             Dialect::Istio => {
                 vec![host, i64::from(length > 1 || is_exact > 0 || !branch.matched.conditions.is_empty())]
             }
-            Dialect::Cloud => Vec::new(),
+            Dialect::Cloud | Dialect::Cloudflared => Vec::new(),
         });
         rank
     }
@@ -173,6 +173,7 @@ impl Contender<'_, '_> {
         let (rank, (kind, path)) = (self.rank(matcher), self.path());
         match matcher.dialect {
             Dialect::Istio => vec![rank[1], -self.position],
+            Dialect::Cloudflared => vec![-self.position],
             Dialect::GatewayApi { .. } | Dialect::Nginx => [rank, vec![-self.position]].concat(),
             Dialect::Cloud => {
                 let rules = &self.entrance.route.route.rules;

@@ -2,7 +2,6 @@
 
 use indexmap::IndexSet;
 
-use super::controller::Dialect;
 use super::matching::Fit;
 use super::outcome::{Doubt, Step, Trace, Verdict};
 use super::precedence::{self, Choice, Contender};
@@ -10,23 +9,10 @@ use super::tracer::InCluster;
 use crate::graph::branches::{End, Leg};
 use crate::graph::routes::Entrance;
 use crate::kube::kinds::{Condition, PathKind};
+use crate::platform::gateways::Dialect;
 
 /// Rivals and near misses that a trace lists.
 pub const NEAR_SHOWN: usize = 8;
-
-/// Annotations with which a controller may answer a request by itself, after their prefix.
-const FILTERS: [&str; 10] = [
-    "/allowlist-source-range",
-    "/auth-type",
-    "/auth-url",
-    "/configuration-snippet",
-    "/denylist-source-range",
-    "/inbound-cidrs",
-    "/router.middlewares",
-    "/router.pathmatcher",
-    "/server-snippet",
-    "/whitelist-source-range",
-];
 
 /// `shop.example.com/api (exact) if method GET`.
 pub fn address(entrance: &Entrance) -> String {
@@ -159,9 +145,11 @@ impl<'a> InCluster<'_, 'a> {
     }
 }
 
+/// Even one that keeps nobody out may answer a request by itself.
 fn filter_of(entrance: &Entrance) -> Option<Doubt> {
-    let annotations = entrance.route.placed.body.root.at(&["metadata", "annotations"]);
-    let mut keys = annotations.into_iter().flat_map(|all| all.entries()).map(|entry| &entry.key);
-    let key = keys.find(|key| FILTERS.iter().any(|filter| key.ends_with(filter)));
-    entrance.branch.rule.filter.as_ref().or(key).cloned().map(Doubt::Filter)
+    const MATCHER: &str = "traefik.ingress.kubernetes.io/router.pathmatcher";
+    let filters = entrance.filters();
+    let first = filters.all.iter().find(|filter| filter.keeps_out()).or(filters.all.first());
+    let matcher = entrance.route.placed.annotation(MATCHER).map(|_| MATCHER.into());
+    first.map(|filter| filter.name.clone()).or(matcher).map(Doubt::Filter)
 }

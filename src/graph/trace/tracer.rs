@@ -53,7 +53,7 @@ impl<'t, 'a> Tracer<'t, 'a> {
         }
         // The setting may be a flag, a chart's value or a line in a ConfigMap.
         let may_be_strict =
-            texts.any(|text| text.to_ascii_lowercase().contains(super::controller::STRICT_PREFIXES));
+            texts.any(|text| text.to_ascii_lowercase().contains(super::dialects::STRICT_PREFIXES));
         Self {
             graph,
             call,

@@ -40,8 +40,7 @@ pub fn route(root: &Node, references: &mut Vec<Reference>) -> Route {
         }
         let read_match = if kind == "GRPCRoute" { grpc_match } else { http_match };
         let matches = each(rule, "matches").into_iter().map(read_match).collect();
-        let filter = each_written(rule, "filters.extensionRef.name").next().map(|name| name.text);
-        rules.push(RouteRule { filter, ..RouteRule::new(rule.span, traffic, tls, matches, action) });
+        rules.push(RouteRule::new(rule.span, traffic, tls, matches, action));
     }
     let mut parents = Vec::from_iter(each(root, "spec.parentRefs").into_iter().map(parent));
     if parents.is_empty() {

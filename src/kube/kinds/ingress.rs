@@ -11,6 +11,9 @@ use super::route::{
 use super::written::{Written, annotation, each, each_written, text_of};
 use crate::text::yaml::{Node, Text};
 
+/// The older way for an Ingress to name its class.
+pub const CLASS_ANNOTATION: &str = "kubernetes.io/ingress.class";
+
 /// Parts of the annotations by which a controller narrows the requests that an Ingress gets.
 const CONDITIONS: [&str; 3] = ["/canary", "/conditions.", "zalando.org/skipper-predicate"];
 
@@ -58,12 +61,17 @@ pub fn route(root: &Node, references: &mut Vec<Reference>) -> Route {
             add(entry, backend, Match { hosts, path, ..Match::default() });
         }
     }
-    Route { parents: vec![class(root)], rules, ..Route::default() }
+    // Each controller has its own rule for two classes that differ.
+    let first = class(root);
+    let other =
+        annotation(root, CLASS_ANNOTATION).and_then(Written::of).filter(|other| other.text != first.via.name);
+    let other = other.map(|other| Via::new(ViaKind::IngressClass, &other.text).at(other.span));
+    Route { parents: [first].into_iter().chain(other).collect(), rules, ..Route::default() }
 }
 
 /// The class that an Ingress or an HTTPProxy asks for.
 pub(super) fn class(root: &Node) -> Parent {
-    let stated = root.at(&["spec", "ingressClassName"]).or(annotation(root, "kubernetes.io/ingress.class"));
+    let stated = root.at(&["spec", "ingressClassName"]).or(annotation(root, CLASS_ANNOTATION));
     Via::new(ViaKind::IngressClass, stated.and_then(Node::text).unwrap_or_default())
         .at(stated.unwrap_or(root).span)
 }

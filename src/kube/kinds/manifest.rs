@@ -59,6 +59,12 @@ impl Manifest {
         annotation(&self.root, key)?.text()
     }
 
+    /// The objects that a policy names as its targets.
+    pub fn targets(&self) -> impl Iterator<Item = &Node> {
+        let lists = ["targetRef", "targetRefs"].into_iter().filter_map(|key| self.root.at(&["spec", key]));
+        lists.flat_map(Node::one_or_many)
+    }
+
     /// Whether it was saved from a cluster, and so is full of fields that nobody wrote.
     pub fn is_dump(&self) -> bool {
         self.root.at(&["metadata", "uid"]).is_some()

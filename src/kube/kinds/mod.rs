@@ -20,11 +20,13 @@ mod selector;
 mod table;
 mod traefik;
 mod traefik_rule;
+mod tunnel;
 mod workloads;
 mod written;
 
 pub use addresses::{addresses, may_hold_addresses, setting};
 pub use gateway_api::{admitted_listener_sets, parent};
+pub use ingress::CLASS_ANNOTATION;
 pub use listener::{Admitted, Listener, host_covers};
 pub use manifest::Manifest;
 pub use monitor::{namespaces as monitored_namespaces, speech as scrape_speech};
@@ -32,4 +34,5 @@ pub use reference::{Namespaces, Port, PortKey, Reference, Speech, Target, Tls, U
 pub use route::*;
 pub use selector::Selector;
 pub use table::*;
+pub use tunnel::{Agent, tunnel_route};
 pub use written::{Written, each};

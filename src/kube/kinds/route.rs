@@ -50,6 +50,8 @@ pub enum ViaKind {
     EntryPoint,
     /// OpenShift's.
     Router,
+    /// The route is a tunnel's own configuration.
+    Tunnel,
     /// Only requests from within the cluster. With a name, those to that Service.
     Mesh,
     /// Something that `render` cannot follow, such as a route that is not in view.
@@ -66,8 +68,8 @@ pub struct RouteRule {
     pub action: Action,
     /// Traefik's rank for it, which is the length of its rule unless it states one.
     pub priority: Option<i64>,
-    /// The name of a filter of the controller's own, which may answer requests by itself.
-    pub filter: Option<Text>,
+    /// The host that its backend is asked for, in place of the request's.
+    pub host_header: Option<Text>,
 }
 
 /// What a rule can tell requests apart by.
@@ -195,7 +197,7 @@ impl RouteRule {
         if matches.is_empty() {
             matches.push(Match::default());
         }
-        Self { span, traffic, tls, matches, action, priority: None, filter: None }
+        Self { span, traffic, tls, matches, action, priority: None, host_header: None }
     }
 }
 

@@ -82,9 +82,6 @@ kinds! {
     LISTENER_SET = tree("ListenerSet", GATEWAY_API).listens(gateway_api::listeners);
     X_LISTENER_SET = tree("XListenerSet", &["gateway.networking.x-k8s.io"]).listens(gateway_api::listeners);
     REFERENCE_GRANT = tree("ReferenceGrant", GATEWAY_API);
-    BACKEND_TLS_POLICY = tree("BackendTLSPolicy", GATEWAY_API);
-    SECURITY_POLICY = tree("SecurityPolicy", &["gateway.envoyproxy.io"]);
-    MIDDLEWARE = tree("Middleware", TRAEFIK);
     SERVERS_TRANSPORT = tree("ServersTransport", TRAEFIK);
     OPENSHIFT_ROUTE = tree("Route", &["route.openshift.io", ""]).routes(openshift::route);
     INGRESS_ROUTE = tree("IngressRoute", TRAEFIK).routes(traefik::route);
@@ -95,6 +92,18 @@ kinds! {
     ISTIO_GATEWAY = tree("Gateway", ISTIO).listens(istio::listeners);
     SERVICE_ENTRY = tree("ServiceEntry", ISTIO);
     HTTP_PROXY = tree("HTTPProxy", &["projectcontour.io"]).routes(contour::route);
+
+    INGRESS_CLASS_PARAMS = tree("IngressClassParams", &["elbv2.k8s.aws", "eks.amazonaws.com"]);
+    LOAD_BALANCER_CONFIGURATION = tree("LoadBalancerConfiguration", &["gateway.k8s.aws"]);
+    FRONTEND_CONFIG = tree("FrontendConfig", &["networking.gke.io"]);
+    BACKEND_CONFIG = tree("BackendConfig", &["cloud.google.com"]);
+    GCP_BACKEND_POLICY = tree("GCPBackendPolicy", &["networking.gke.io"]);
+    MIDDLEWARE = Kind { dials: true, ..tree("Middleware", TRAEFIK) };
+    MIDDLEWARE_TCP = tree("MiddlewareTCP", TRAEFIK);
+    ENVOY_PROXY = tree("EnvoyProxy", &["gateway.envoyproxy.io"]);
+    SECURITY_POLICY = Kind { dials: true, ..tree("SecurityPolicy", &["gateway.envoyproxy.io"]) };
+    AUTHORIZATION_POLICY = tree("AuthorizationPolicy", &["security.istio.io"]);
+    BACKEND_TLS_POLICY = tree("BackendTLSPolicy", GATEWAY_API);
 
     SERVICE_MONITOR = tree("ServiceMonitor", MONITORING).refers(monitor::endpoints);
     VM_SERVICE_SCRAPE = tree("VMServiceScrape", &["operator.victoriametrics.com"]).refers(monitor::endpoints);

@@ -38,7 +38,7 @@ pub fn route(root: &Node, references: &mut Vec<Reference>) -> Route {
         let span = rule.as_ref().map_or(entry.span, |rule| rule.span);
         RouteRule {
             priority: stated.or(rule.map(|rule| rule.text.len() as i64)),
-            filter: each_written(entry, "middlewares.name").next().map(|name| name.text),
+
             ..RouteRule::new(span, traffic, tls, matches, Action::Forward(backends.collect()))
         }
     };

@@ -18,6 +18,8 @@ pub enum Kind {
     PortsOrNames,
     Ips,
     Cidrs,
+    /// CIDRs or single addresses.
+    Sources,
     /// `one-of:` and a comma list. Letter case counts.
     OneOf(&'static str),
     /// `any-case:` and a comma list.
@@ -56,6 +58,7 @@ impl Kind {
             Kind::Ports => items.all(|item| item.parse::<u16>().is_ok()),
             Kind::Ips => items.all(|item| address::ip(item).is_some()),
             Kind::Cidrs => items.all(|item| address::range(item).is_some()),
+            Kind::Sources => items.all(|item| address::range(item).is_some() || address::ip(item).is_some()),
             Kind::OneOf(list) => choices(list).any(|choice| choice == value),
         }
     }
@@ -83,6 +86,7 @@ impl Kind {
             Kind::Ports => "port numbers with commas between them",
             Kind::Ips => "IP addresses with commas between them",
             Kind::Cidrs => "CIDRs with commas between them",
+            Kind::Sources => "CIDRs or IP addresses with commas between them",
         };
         wanted.into()
     }

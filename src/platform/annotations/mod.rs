@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 
 pub use kind::{Kind, go_bool, go_duration, is_false, is_true, key_values};
-pub use near_miss::{NearMiss, near_miss};
+pub use near_miss::{NearMiss, is_one_slip, near_miss};
 
 use super::Platform;
 use crate::kube::{Service, ServiceView, comma_list};

@@ -62,7 +62,7 @@ fn search(written: &str) -> Option<NearMiss> {
 
 /// Whether two keys differ only in their hyphens, or by a slip in one word. A controller may have keys that the
 /// table lacks, such as an `ipv6` beside its `ipv4`.
-fn is_one_slip(key: &str, known: &str) -> bool {
+pub fn is_one_slip(key: &str, known: &str) -> bool {
     const BETWEEN_WORDS: [char; 4] = ['-', '_', '.', '/'];
     let (words, known_words) = (key.split(BETWEEN_WORDS), known.split(BETWEEN_WORDS));
     if words.clone().flat_map(str::chars).eq(known_words.clone().flat_map(str::chars)) {

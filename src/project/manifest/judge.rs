@@ -1,7 +1,7 @@
 //! Turns YAML objects into typed ones, and runs the rules that need no other object.
 
 use super::{SkipReason, is_service, unfinished};
-use crate::deploy::object::{Object, Origin};
+use crate::deploy::object::{Body, Object, Origin};
 use crate::kube::ClusterSettings;
 use crate::kube::decode::{self, Mode};
 use crate::kube::kinds::{self, Form, Kind};
@@ -66,7 +66,14 @@ impl Judged {
             (_, None) => {
                 let addresses = kinds::addresses(kind, &root, judging.sources);
                 let mut object = Object::read(kind, root, origin);
-                object.references.extend(addresses);
+                if let Body::Manifest(manifest) = &mut object.body
+                    && let Some(route) =
+                        kinds::tunnel_route(kind, &manifest.root, judging.sources, &mut object.references)
+                {
+                    manifest.route = Some(Box::new(route));
+                } else {
+                    object.references.extend(addresses);
+                }
                 self.objects.push(object);
             }
         }

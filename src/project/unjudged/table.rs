@@ -145,7 +145,19 @@ pub fn makes_objects(root: &Node) -> bool {
 pub fn tells_reach(root: &Node) -> bool {
     matches!(
         root.text_at(&["kind"]),
-        Some("Gateway" | "ListenerSet" | "XListenerSet" | "IngressClass" | "ReferenceGrant")
+        Some(
+            "Gateway"
+                | "ListenerSet"
+                | "XListenerSet"
+                | "IngressClass"
+                | "ReferenceGrant"
+                | "GatewayClass"
+                | "IngressClassParams"
+                | "LoadBalancerConfiguration"
+                | "EnvoyProxy"
+                | "FrontendConfig"
+                | "BackendConfig"
+        )
     )
 }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::demands::INTENT_CONTRADICTED;
-use crate::ir::{Component, Gateway, Issuer, RouteAnnotation, RouteObject, Setting, Spanned};
+use crate::ir::{Component, Issuer, RouteAnnotation, RouteObject, Setting, Spanned};
+use crate::kube::kinds::CLASS_ANNOTATION;
 use crate::kube::{PortView, Protocol, Service};
 use crate::platform::gateways::plan;
 use crate::platform::gateways::writing::{Planned, Undone, Writing};
@@ -55,12 +56,7 @@ fn name_class_and_issuer(object: &RouteObject, planned: &mut Planned) {
         }
     };
     let is_read = Writing::of(object.gateway.controller).reads_class_annotation;
-    require(
-        Setting { name: "ingress", span: class.span },
-        Gateway::CLASS_ANNOTATION,
-        Some(&class.value),
-        is_read,
-    );
+    require(Setting { name: "ingress", span: class.span }, CLASS_ANNOTATION, Some(&class.value), is_read);
     if let Some(issuer) = object.issuer() {
         for key in [Issuer::CLUSTER_ANNOTATION, Issuer::ANNOTATION] {
             let wanted = (key == issuer.annotation()).then_some(issuer.name.value.as_str());

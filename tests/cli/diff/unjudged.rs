@@ -186,9 +186,9 @@ fn a_route_that_loses_a_filter_is_named() {
         )
         .replace("{name: it}", &format!("{{name: it, annotations: {{{annotations}}}}}"))
     };
-    let scratch = repository(&ingress("nginx.ingress.kubernetes.io/auth-url: 'https://a.example'"), true);
+    let scratch = repository(&ingress("example.com/auth-url: 'https://a.example'"), true);
     scratch.write("app/it.yaml", ingress(""));
-    assert_named(&scratch, "app/it.yaml", "loses the filter nginx.ingress.kubernetes.io/auth-url");
+    assert_named(&scratch, "app/it.yaml", "loses the filter example.com/auth-url");
 }
 
 #[test]

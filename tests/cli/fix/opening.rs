@@ -117,7 +117,7 @@ spec:
         (core, "Ingress", "spec: {tls: null}".into(), Some("take TLS from a.example.com")),
         (core, "Ingress", annotated("auth-url: null"), Some("take a filter")),
         (core, "Ingress", annotated("auth-url: 'https://other.example.com'"), Some("take a filter")),
-        (core, "Ingress", annotated("ssl-redirect: 'false'"), Some("take a filter")),
+        (core, "Ingress", annotated("ssl-redirect: 'false'"), Some("take TLS")),
         (core, "Ingress", annotated("whitelist-source-range: 10.0.0.0/8"), None),
         (core, "Ingress", "  labels: {team: a}".into(), None),
         (core, "NetworkPolicy", "spec: {ingress: [{}]}".into(), Some("take a filter")),

@@ -235,7 +235,7 @@ fn traefik_goes_by_priority_or_the_length_of_a_rule() {
          http://x.test/api/top => arrives c
          http://r1.test/ => arrives d
          http://x.test/in => unknown…ClientIP
-         http://x.test/m => unknown the filter `auth`
+         http://x.test/m => unknown the filter `Middleware auth`
          https://x.test/api => arrives d",
     );
 }

@@ -34,7 +34,7 @@ declare_rules! {
     /// a HelmRelease, or a Flux or Argo CD app that is not followed; or in a policy, a Gateway, a route's filter or
     /// redirect, or a kind that `render` does not know. Review it by hand. Or save what the other tool prints before
     /// and after the change, and compare those with `render diff OLD NEW`.
-    CHANGE_NOT_JUDGED = Advice("change-not-judged");
+    pub(super) CHANGE_NOT_JUDGED = Advice("change-not-judged");
 }
 
 pub struct Unjudged {

@@ -6,13 +6,13 @@ use foldhash::HashMap;
 
 use super::fields::{Difference, Fields};
 use super::objects::{Entry, Pair, Scope};
+use crate::platform::gateways::keys::{self, Guard};
 use crate::text::Sources;
 use crate::text::yaml::Node;
 
 /// Words in the annotations and fields that decide who gets through. To gain one opens nothing.
-const FILTERS: [&str; 24] = [
+const FILTERS: [&str; 19] = [
     "auth",
-    "allow-http",
     "allowlist",
     "allow-list",
     "whitelist",
@@ -21,25 +21,28 @@ const FILTERS: [&str; 24] = [
     "blacklist",
     "blocklist",
     "source-range",
-    "cidrs",
-    "prefix-lists",
-    "security-groups",
     "filterpolicy",
-    "extensionref",
-    "middlewares",
+    "allowpolicy",
+    "denypolicy",
+    "cidrs",
+    "security-groups",
     "plugins",
     "waf",
     "modsecurity",
     "ssl-redirect",
     "https-redirect",
-    "force-https",
-    "redirect-to-https",
-    "frontendconfig",
 ];
 
 /// Words in those that send a request elsewhere, or that can do anything.
-const DIVERSIONS: [&str; 7] =
-    ["redirect", "directresponse", "snippet", "server-alias", "satisfy", "/actions.", "funnel"];
+const DIVERSIONS: [&str; 6] =
+    ["redirect", "directresponse", "snippet", "server-alias", "satisfy", "/actions."];
+
+/// Whether the graph tells all that the annotation does to a route's filters or its TLS.
+fn is_judged(key: &str) -> bool {
+    keys::lookup(key).is_some_and(|key| {
+        key.guard.is_some_and(|guard| guard != Guard::Snippet) || key.name.ends_with("ssl-redirect")
+    })
+}
 
 fn has_word(path: &str, words: &[&str]) -> bool {
     let path = path.to_ascii_lowercase();
@@ -50,7 +53,9 @@ fn has_word(path: &str, words: &[&str]) -> bool {
 fn settings(root: &Node, sources: &Sources) -> Fields {
     let mut fields = Fields::default();
     for entry in root.at(&["metadata", "annotations"]).into_iter().flat_map(Node::entries) {
-        fields.add(entry.key.to_string(), &entry.value, sources);
+        if !is_judged(&entry.key) {
+            fields.add(entry.key.to_string(), &entry.value, sources);
+        }
     }
     for entry in root.get("spec").into_iter().flat_map(Node::entries) {
         for rule in entry.value.one_or_many() {
@@ -71,7 +76,8 @@ fn path_of(key: &str) -> &str {
 
 fn filters(entry: &Entry) -> Fields {
     let mut fields = settings(&entry.document.root, entry.sources);
-    fields.0.retain(|key, _| has_word(path_of(key), &FILTERS));
+    let is_on_backend = |path: &str| path.contains("backendRefs") && path.contains("extensionRef");
+    fields.0.retain(|key, _| has_word(path_of(key), &FILTERS) || is_on_backend(path_of(key)));
     fields
 }
 
@@ -110,7 +116,7 @@ fn addresses<'d>(entry: &Entry<'d>) -> BTreeSet<(Scope<'d>, String, String)> {
 /// What decides which controller reads its annotations.
 fn class<'d>(entry: &Entry<'d>) -> (&'d str, Option<&'d str>) {
     let root = &entry.document.root;
-    let annotated = || root.text_at(&["metadata", "annotations", "kubernetes.io/ingress.class"]);
+    let annotated = || root.text_at(&["metadata", "annotations", crate::kube::kinds::CLASS_ANNOTATION]);
     (entry.document.kind(), root.text_at(&["spec", "ingressClassName"]).or_else(annotated))
 }
 

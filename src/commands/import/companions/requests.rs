@@ -8,7 +8,8 @@ use serde_json::{Map, Value, json};
 
 use super::{Reason, items, nginx};
 use crate::commands::import::without_nulls;
-use crate::ir::{Gateway, Issuer, Route};
+use crate::ir::{Issuer, Route};
+use crate::kube::kinds::CLASS_ANNOTATION;
 use crate::kube::kinds::host_covers;
 use crate::platform::gateways::Controller;
 
@@ -114,7 +115,7 @@ fn path_keys(path: &str, is_exact: bool) -> Map<String, Value> {
 
 fn ingress(spec: &Value, mut blank: Served) -> Result<Vec<Served>, Reason> {
     only(spec, "spec", &["ingressClassName", "tls", "rules", "defaultBackend"])?;
-    let class = spec.get("ingressClassName").or(blank.annotations.get(Gateway::CLASS_ANNOTATION));
+    let class = spec.get("ingressClassName").or(blank.annotations.get(CLASS_ANNOTATION));
     blank.gateway = json!({"ingress": class.ok_or("it has no `ingressClassName`, and a route needs one")?});
     let is_tailscale = blank.controller() == Some("tailscale");
     if is_tailscale && let Some(host) = spec["tls"][0]["hosts"][0].as_str() {

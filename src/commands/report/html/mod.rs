@@ -141,10 +141,11 @@ fn route(route: &Route) -> String {
     let way = route.way;
     let port = way.port_text();
     let port = if port.is_empty() { port } else { format!(" → {}", text(&port)) };
-    let class = if way.tls == Some(true) { "tls" } else { "tls plain" };
+    let class = if way.tls() == Some(true) { "tls" } else { "tls plain" };
     let details = small([
         format!("{} reach", way.reach().name()),
         way.via_text(),
+        way.filters_text(),
         route.object_text(),
         route.place.clone(),
     ]);
