@@ -132,23 +132,26 @@ impl<'a> Objects<'a> {
 
     /// A chart names its objects after its release, and an operator after its resource.
     pub fn may_come_from_chart(&self, search: Search, name: &str) -> bool {
-        !self.makers_of(search, name).is_empty()
+        self.makers_of(search, name).next().is_some()
     }
 
     /// The releases and custom resources whose name is a part of `name`.
-    pub fn makers_of(&self, search: Search, name: &str) -> Vec<PlacedManifest<'a>> {
+    pub fn makers_of<'s>(
+        &'s self,
+        search: Search<'s>,
+        name: &'s str,
+    ) -> impl Iterator<Item = PlacedManifest<'a>> + use<'a, 's> {
         const LONGEST_RELEASE: usize = 53;
         let starts = [0].into_iter().chain(name.match_indices('-').map(|(at, _)| at + 1));
-        let parts = starts.flat_map(|start| {
+        let parts = starts.flat_map(move |start| {
             (1..=LONGEST_RELEASE).filter_map(move |length| name.get(start..start + length))
         });
         let known = parts.filter(|part| self.release_names.contains(part));
         known
-            .flat_map(|part| {
+            .flat_map(move |part| {
                 MAKERS.into_iter().flat_map(move |kind| self.of_kind(kind).find(search, &[Mark::Name(part)]))
             })
             .filter(makes_services)
-            .collect()
     }
 
     /// Whether a custom resource in `namespace` may have its operator make Services there.

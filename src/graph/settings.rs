@@ -7,6 +7,9 @@ use super::objects::Objects;
 use crate::kube::kinds;
 use crate::kube::listening::{Configured, MainPort};
 
+/// Loose files may hold a ConfigMap many times over, as alternatives. So many are read.
+const NAMESAKES: usize = 16;
+
 pub(super) struct Settings {
     pub of_workload: PerObject<Read>,
     /// For a ConfigMap that some workload reads. `None` within if it is not known in full.
@@ -31,7 +34,10 @@ impl Settings {
             );
             for used in &workload.listening.config_maps {
                 let found = Vec::from_iter(
-                    objects.of_kind(&kinds::CONFIG_MAP).find(search, &[Mark::Name(&used.name)]),
+                    objects
+                        .of_kind(&kinds::CONFIG_MAP)
+                        .find(search, &[Mark::Name(&used.name)])
+                        .take(NAMESAKES),
                 );
                 read.has_unknown |= found.len() != 1;
                 for map in found {

@@ -395,6 +395,7 @@ fn certificates() {
     let (issued, entry) =
         ("annotations: {cert-manager.io/issuer: ca}", "{hosts: [a.example.com], secretName: web-tls}");
     let listener = "{name: a, port: 443, protocol: HTTPS, hostname: a.example.com, tls: {certificateRefs: [{name: web-tls}]}}";
+    let second = ingress(issued, entry, 80).replace("a.ex", "b.ex").replacen("name: web", "name: b", 1);
     let gateway = spec("Gateway", "edge", &format!("gatewayClassName: a, listeners: [{listener}]"));
     expect(
         &web(),
@@ -410,6 +411,8 @@ fn certificates() {
                     + &certificate("site", "dnsNames: [a.example.com]"),
                 misses,
             ),
+            (ingress(issued, entry, 80) + &second, "certificate-misses-host certificate-misses-host"),
+            (ingress(issued, entry, 80) + &second.replace("web-tls", "b-tls"), FINE),
             (gateway.clone() + &certificate("a", "dnsNames: [b.example.com]"), misses),
             (gateway + &certificate("a", "dnsNames: [a.example.com]"), FINE),
         ],

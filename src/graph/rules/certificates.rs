@@ -10,14 +10,14 @@ use crate::parallel;
 use crate::text::placeholder::is_placeholder;
 use crate::text::spelling::may_be_slip;
 use crate::text::yaml::Node;
-use crate::text::{Diagnostic, declare_rules, quoted};
+use crate::text::{Diagnostic, Span, declare_rules, quoted};
 
 declare_rules! {
     /// A host is served over TLS with a certificate that does not have its name.
     ///
     /// Clients refuse the connection. The API server calls a webhook as `NAME.NAMESPACE.svc`, and kustomize does not
     /// change `dnsNames` when it moves or renames the Service. An Ingress gets a certificate for the hosts under
-    /// `tls`, which must be those of its rules. Add the name, or correct the reference to the Certificate.
+    /// `tls`, which must be those of its rules, and only in a Secret of its own. Add the name, or correct the reference.
     ///
     /// Hosts of an Ingress that disagree are only `advice` unless cert-manager issues by them, since the Secret or the
     /// controller's default certificate may have the name anyway.
@@ -52,29 +52,57 @@ impl Names {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Certificate<'c, 'a> {
+/// What has cert-manager issue a certificate: a Certificate, or an entry under an Ingress's `tls`.
+struct Request<'a> {
     placed: PlacedManifest<'a>,
-    names: &'c Names,
+    names: Names,
+    /// Where the names are.
+    span: Span,
 }
 
 struct Certificates<'g, 'a> {
     graph: &'g Graph<'a>,
-    names: HashMap<crate::graph::index::ObjectId, Names>,
-    by_secret: HashMap<&'a str, Vec<PlacedManifest<'a>>>,
+    /// By their group of builds, and the namespace and name of their Secret.
+    by_secret: HashMap<(usize, &'a str, &'a str), Vec<Request<'a>>>,
+}
+
+impl<'a> Request<'a> {
+    fn new(placed: PlacedManifest<'a>, names: Vec<&Node>) -> Self {
+        let span = names.first().map_or(placed.name_span(), |first| first.span);
+        let names = Names::of(names);
+        Self { placed, span, names: Names { is_open: names.is_open || placed.is_uncertain(), ..names } }
+    }
+
+    fn of_certificate(placed: PlacedManifest<'a>) -> Self {
+        Self::new(placed, [placed.each("spec.dnsNames"), placed.each("spec.commonName")].concat())
+    }
+
+    fn lacking(&self, user: Placed, host: &Written) -> Diagnostic {
+        let (name, title) = (quoted(&host.text), self.placed.title());
+        let (holder, help) = if self.placed.is(&kinds::INGRESS) {
+            (
+                format!("the certificate that {title} puts into the same Secret"),
+                "give each Ingress its own `secretName`".into(),
+            )
+        } else {
+            (title, format!("add {name} to its `dnsNames`"))
+        };
+        let message =
+            format!("{} is served as {name}, a name that {holder} does not have", user.object.title());
+        user.finding(host.span, CERTIFICATE_MISSES_HOST.says(message, help))
+            .beside(self.span, "the certificate's names")
+    }
 }
 
 pub fn check(graph: &Graph) -> Vec<Diagnostic> {
-    let mut all = Certificates { graph, names: HashMap::default(), by_secret: HashMap::default() };
+    let mut all = Certificates { graph, by_secret: HashMap::default() };
     for &placed in graph.objects.of_kind(&kinds::CERTIFICATE).all() {
-        let mut names =
-            Names::of([placed.body.each("spec.dnsNames"), placed.body.each("spec.commonName")].concat());
-        names.is_open |= placed.is_uncertain();
-        all.names.insert(placed.id, names);
-        all.by_secret
-            .entry(placed.body.root.text_at(&["spec", "secretName"]).unwrap_or_default())
-            .or_default()
-            .push(placed);
+        all.add(placed.body.root.text_at(&["spec", "secretName"]), Request::of_certificate(placed));
+    }
+    for &ingress in graph.objects.of_kind(&kinds::INGRESS).all().iter().filter(|&&one| is_issued(one)) {
+        for entry in ingress.body.each("spec.tls") {
+            all.add(entry.text_at(&["secretName"]), Request::new(ingress, each(entry, "hosts")));
+        }
     }
     let mut findings = graph.each_sure_link(|link| all.check_webhook(link));
     let ingresses = graph.objects.of_kind(&kinds::INGRESS).all();
@@ -93,8 +121,27 @@ pub fn check(graph: &Graph) -> Vec<Diagnostic> {
 }
 
 impl<'a> Certificates<'_, 'a> {
-    fn with_names(&self, placed: PlacedManifest<'a>) -> Certificate<'_, 'a> {
-        Certificate { placed, names: &self.names[&placed.id] }
+    fn add(&mut self, secret: Option<&'a str>, request: Request<'a>) {
+        let (group, namespace) = (request.placed.build.membership.group, request.placed.object.namespace());
+        self.by_secret.entry((group, namespace, secret.unwrap_or_default())).or_default().push(request);
+    }
+
+    /// The requests of other objects that fill a Secret. Ingresses in two files may be alternatives.
+    fn writers<'s>(
+        &'s self,
+        user: PlacedManifest<'a>,
+        namespace: &'s str,
+        secret: &'s str,
+    ) -> impl Iterator<Item = &'s Request<'a>> {
+        let by_secret: &HashMap<(usize, &str, &str), Vec<Request>> = &self.by_secret;
+        let found = by_secret.get(&(user.build.membership.group, namespace, secret)).into_iter().flatten();
+        found.take_while(|_| self.graph.objects.steps.take(1)).filter(move |Request { placed, .. }| {
+            if placed.is(&kinds::INGRESS) {
+                placed.build.id() == user.build.id() && placed.name() != user.name()
+            } else {
+                placed.build.shares_cluster(user.build)
+            }
+        })
     }
 
     fn check_webhook(&self, link: &Link<'a>) -> Option<Diagnostic> {
@@ -127,22 +174,18 @@ impl<'a> Certificates<'_, 'a> {
         // It may be the CA's own, and another that it signs has the name.
         let is_authority =
             named.root.text_at(&["spec", "isCA"]) == Some("true") && named.each("spec.dnsNames").is_empty();
-        if is_authority
-            || !find(link.namespace(), &[])
-                .iter()
-                .chain([&named])
-                .all(|one| self.names[&one.id].surely_lack(&host))
-        {
+        let lacks = |&one: &PlacedManifest<'a>| Request::of_certificate(one).names.surely_lack(&host);
+        if is_authority || !lacks(&named) || !find(link.namespace(), &[]).iter().all(lacks) {
             return None;
         }
         let span = match &link.reference.target {
             kinds::Target::Named { namespace: Some(namespace), .. } => namespace.span,
             _ => return None,
         };
-        Some(lacking(referrer, &Written { text: host.into(), span }, self.with_names(named)))
+        Some(Request::of_certificate(named).lacking(referrer, &Written { text: host.into(), span }))
     }
 
-    /// A finding if a Certificate in view writes this Secret, and none that does has `host`.
+    /// A finding if something in view fills this Secret, and none that does has `host`.
     fn check_secret(
         &self,
         user: PlacedManifest<'a>,
@@ -150,16 +193,9 @@ impl<'a> Certificates<'_, 'a> {
         secret: &str,
         host: &Written,
     ) -> Option<Diagnostic> {
-        let writers =
-            self.by_secret.get(secret).filter(|writers| self.graph.objects.steps.take(writers.len()))?;
-        let in_reach = writers.iter().filter(|one| {
-            one.build.shares_cluster(user.build)
-                && crate::graph::index::may_be_same_namespace(one.object.namespace(), namespace)
-        });
-        let writers = Vec::from_iter(in_reach.map(|&one| self.with_names(one)));
-        let first =
-            writers.first().filter(|_| writers.iter().all(|one| one.names.surely_lack(&host.text)))?;
-        Some(lacking(user.with(&()), host, *first))
+        let writers = || self.writers(user, namespace, secret);
+        let first = writers().next().filter(|_| writers().all(|one| one.names.surely_lack(&host.text)))?;
+        Some(first.lacking(user.with(&()), host))
     }
 
     fn check_listener(&self, gateway: PlacedManifest<'a>, listener: &Node) -> Option<Diagnostic> {
@@ -199,7 +235,7 @@ impl<'a> Certificates<'_, 'a> {
 
     /// Finds the name of a Certificate, or a slip for its Secret's, where that of the Secret belongs.
     fn check_secret_name(&self, ingress: PlacedManifest<'a>, secret: &Written) -> Option<Diagnostic> {
-        if self.by_secret.contains_key(secret.text.as_str())
+        if self.writers(ingress, ingress.object.namespace(), &secret.text).next().is_some()
             || is_issued(ingress)
             || is_placeholder(&secret.text)
         {
@@ -232,15 +268,6 @@ const NEIGHBOURS: usize = 32;
 
 fn is_issued(ingress: PlacedManifest) -> bool {
     ISSUERS.iter().any(|key| ingress.annotation(key).is_some_and(|value| value != "false"))
-}
-
-fn lacking(user: Placed, host: &Written, certificate: Certificate) -> Diagnostic {
-    let (placed, name) = (certificate.placed, quoted(&host.text));
-    let message =
-        format!("{} is served as {name}, a name that {} does not have", user.object.title(), placed.title());
-    let names = placed.each("spec.dnsNames").first().map_or(placed.name_span(), |first| first.span);
-    let problem = CERTIFICATE_MISSES_HOST.says(message, format!("add {name} to its `dnsNames`"));
-    user.finding(host.span, problem).beside(names, "the certificate's names")
 }
 
 /// Finds a host under `tls` that no rule has, beside a rule's host that `tls` lacks: one was changed without the other.

@@ -315,7 +315,7 @@ impl<'a> Inquiry<'_, 'a> {
             name.strip_prefix(maker.object.name())
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
         };
-        let makers = objects.makers_of(search, name).into_iter().filter(is_stem);
+        let makers = objects.makers_of(search, name).filter(is_stem);
         let (from, own) = (link.referrer.build, home_of(link.referrer.object));
         // Other projects in the inputs may use the same names.
         let is_near = |build: &Build, namespace: &str| {

@@ -125,7 +125,8 @@ fn check_labels(
         Vec::from_iter(selector.labels().map(|(key, value)| Mark::Selects(key, value))),
     ];
     // An operator or a chart may well add a Service with such an ending.
-    let sees_all = !graph.objects.has_unseen(link.referrer.build, monitor.namespace())
+    let sees_all = selector.labels().any(|(_, value)| without_ending(value).is_some())
+        && !graph.objects.has_unseen(link.referrer.build, monitor.namespace())
         && !graph.objects.has_operated(link.referrer.build, monitor.namespace());
     let stem = |value| if sees_all { without_ending(value) } else { None };
     for (key, value) in selector.labels() {

@@ -50,6 +50,7 @@ fn check_subset(graph: &Graph, link: &Link, subset: &Written, service: PlacedSer
             return None;
         }
         defined.extend(rule.each("spec.subsets"));
+        graph.objects.steps.take(defined.len());
     }
     let (title, name) = (route.object.title(), quoted(&subset.text));
     let report = |problem| against(route, subset.span, problem, &service);
