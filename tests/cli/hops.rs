@@ -489,6 +489,19 @@ fn a_backend_is_missing_only_if_nothing_could_make_it() {
 }
 
 #[test]
+fn a_renamed_service_leaves_its_route_behind() {
+    let route =
+        |name| spec("HTTPRoute", name, &format!("rules: [{{backendRefs: [{{name: {name}, port: 80}}]}}]"));
+    for (beside, expected) in
+        [(String::new(), MISSING), (route("web"), FINE), (spec("Tunnel", "web-public", ""), FINE)]
+    {
+        let text = web() + &pod("") + &route("web-public") + &beside;
+        let scratch = Scratch::with(&[("kustomization.yaml", "resources: [it.yaml]"), ("it.yaml", &text)]);
+        assert_eq!(codes(&scratch, &[]), expected, "{beside}");
+    }
+}
+
+#[test]
 fn address_pools() {
     let outside = "address-outside-pool";
     let balancer = |annotation: &str| {

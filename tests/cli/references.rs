@@ -165,7 +165,7 @@ fn gateway_api_routes() {
         "HTTPRoute",
         shape,
         &[
-            ("backendRefs: [{name: web}]", "missing-field service-port-missing"),
+            ("backendRefs: [{name: web}]", "missing-field"),
             ("backendRefs: [{name: web, port: 1, kind: ServiceImport}]", FINE),
             ("backendRefs: [{name: web, port: 1, group: example.com}]", FINE),
             ("backendRefs: [{name: web, port: 1, group: '', kind: Service}]", PORT),

@@ -96,6 +96,7 @@ impl<'a> Inquiry<'_, 'a> {
                 .or_else(|| self.near_miss_of_former_name())
                 .or_else(|| self.of_same_workload())
                 .or_else(|| self.of_same_application())
+                .or_else(|| self.left_without_route())
                 .or_else(|| self.nothing_could_make_it());
         }
         let evidence = evidence.or_else(|| self.in_absent_namespace());
@@ -279,6 +280,33 @@ impl<'a> Inquiry<'_, 'a> {
             "which is not among the inputs",
             service.filter(|_| self.sees_all_backends())?,
         ))
+    }
+
+    /// The route's own kustomization has a Service that starts with the same word, and that no route leads to.
+    fn left_without_route(&self) -> Option<Evidence> {
+        const NEIGHBOURS: usize = 64;
+        let (link, from, objects) = (self.link, self.link.referrer.build, &self.graph.objects);
+        let is_route = |link: &Link| matches!(link.reference.usage, Usage::Route(_));
+        if !from.is_kustomization() || !is_route(link) || link.states_other_namespace() {
+            return None;
+        }
+        let word = self.name.text.split('-').next().filter(|word| word.len() > 2);
+        let service =
+            objects.services.find(Search::build(from, link.namespace()), &[]).take(NEIGHBOURS).find(
+                |service| {
+                    service.object.name().split('-').next() == word
+                        && link.reference.port_of(&service.service).is_some()
+                        && could_be_meant(link, service)
+                        && !self.graph.selected_by(*service).is_empty()
+                        && !self
+                            .graph
+                            .links_to(*service)
+                            .take(NEIGHBOURS)
+                            .any(|other| is_route(other) && !other.is_distant)
+                },
+            )?;
+        let is_made_elsewhere = objects.may_come_from_chart(Search::inputs(from, ""), &self.name.text);
+        (!is_made_elsewhere).then(|| Evidence::other_name("which is not among the inputs", service))
     }
 
     /// The cluster is stated, and has other Services in that namespace, so the namespace is among what it shows.
