@@ -31,6 +31,8 @@ pub struct Objects<'a> {
     incomplete_clusters: HashSet<&'a str>,
     /// Those of the objects of [`MAKERS`].
     release_names: HashSet<&'a str>,
+    /// Those that HelmReleases deploy into.
+    release_namespaces: HashSet<&'a str>,
     /// Each that an object is in, deploys into or declares.
     namespaces: HashSet<&'a str>,
     /// The hosts that Istio's ServiceEntries add, each also by its first label.
@@ -75,7 +77,10 @@ impl<'a> Objects<'a> {
                 .filter_map(|build| build.name.cluster.as_deref())
                 .collect(),
             namespaces,
-
+            release_namespaces: manifests[&kinds::HELM_RELEASE]
+                .iter()
+                .map(|release| home_of(release.object))
+                .collect(),
             release_names: MAKERS
                 .iter()
                 .flat_map(|kind| &manifests[kind])
@@ -165,7 +170,6 @@ impl<'a> Objects<'a> {
 
     /// Whether something that `render` does not see into may put objects into `namespace`.
     pub fn has_unseen(&self, from: &Build, namespace: &str) -> bool {
-        let may_write = |release: PlacedManifest| may_be_same_namespace(home_of(release.object), namespace);
         let is_partial = match from.deployed.as_ref().map(|deployed| &deployed.cluster) {
             Some(cluster) => {
                 cluster.is_open
@@ -177,7 +181,11 @@ impl<'a> Objects<'a> {
                 self.has_unread_parts || apps.iter().any(|kind| !self.of_kind(kind).all().is_empty())
             }
         };
-        is_partial || self.of_kind(&kinds::HELM_RELEASE).find(Search::inputs(from, ""), &[]).any(may_write)
+        let released = &self.release_namespaces;
+        is_partial
+            || released.contains(namespace)
+            || released.contains("")
+            || (namespace.is_empty() && !released.is_empty())
     }
 }
 
