@@ -8,7 +8,6 @@ pub mod fix;
 mod generator;
 pub mod import;
 pub mod lsp;
-mod placement;
 pub mod render;
 pub mod report;
 pub mod trace;

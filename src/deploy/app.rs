@@ -121,6 +121,22 @@ pub enum Gap {
     Uncertain,
 }
 
+impl Gap {
+    /// Whether the app may deploy any folder of this repository.
+    pub fn hides_path(&self) -> bool {
+        match self {
+            Gap::Remote { is_here, .. } => *is_here,
+            Gap::Chart
+            | Gap::NoSource
+            | Gap::OtherRevision
+            | Gap::PathMissing
+            | Gap::Plugin(_)
+            | Gap::Jsonnet => false,
+            _ => true,
+        }
+    }
+}
+
 impl fmt::Display for Gap {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {

@@ -41,6 +41,8 @@ pub struct Build {
     pub membership: Membership,
     /// `None` unless it is in a declared cluster.
     pub deployed: Option<Box<Deployed>>,
+    /// The repository declares clusters, and nothing in view can be deploying this build to one.
+    pub is_undeployed: bool,
     /// The command's paths do not ask about it. It is there because it shares a declared cluster with a build that
     /// they may ask about, so it is looked into and not shown.
     pub is_context: bool,
@@ -111,6 +113,7 @@ impl Build {
             is_named: false,
             membership: Membership::default(),
             deployed: None,
+            is_undeployed: false,
             is_context: false,
             objects: Vec::new(),
             text: Vec::new(),

@@ -1,6 +1,6 @@
 //! The objects of a cluster that its apps read: sources, variables, and Argo CD's list of clusters.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 use k8s_openapi::ByteString;
@@ -17,6 +17,8 @@ pub struct Known {
     /// By kind, namespace and name.
     all: foldhash::HashMap<(Text, Text, Text), Entry>,
     cluster_secrets: IndexMap<Text, Entry>,
+    /// The name and the server of each of those, under both.
+    destinations: OnceLock<foldhash::HashMap<Text, (Text, Text)>>,
     /// The namespace and name of the source that Flux starts from.
     pub bootstrap: Option<(Text, Text)>,
 }
@@ -50,6 +52,7 @@ impl Known {
             && root.text_at(&["metadata", "labels", "argocd.argoproj.io/secret-type"]) == Some("cluster")
         {
             self.cluster_secrets.insert(identity.name.clone(), entry());
+            self.destinations.take();
         }
     }
 
@@ -65,6 +68,15 @@ impl Known {
             .is_some_and(|own| own.1 == name && (namespace.is_empty() || own.0 == namespace))
     }
 
+    /// The name and the server of the cluster that has `word` for one of them.
+    pub fn destination(&self, word: &str, checkout: &dyn Checkout) -> Option<&(Text, Text)> {
+        let read = || {
+            let clusters = self.cluster_secrets().filter_map(|secret| secret.cluster(checkout));
+            clusters.flat_map(|both| [(both.0.clone(), both.clone()), (both.1.clone(), both)]).collect()
+        };
+        self.destinations.get_or_init(read).get(word)
+    }
+
     pub fn cluster_secrets(&self) -> impl Iterator<Item = &Entry> {
         self.cluster_secrets.values()
     }
@@ -73,6 +85,13 @@ impl Known {
 impl Entry {
     pub fn root(&self) -> &Node {
         &self.0.root
+    }
+
+    /// The name and the server in a Secret of a cluster, if both can be read.
+    pub fn cluster(&self, checkout: &dyn Checkout) -> Option<(Text, Text)> {
+        let data = self.data(checkout)?;
+        let value = |key: &str| data.iter().rfind(|(own, _)| own == key)?.1.as_ref()?.text().map(str::trim);
+        Some((value("name")?.into(), value("server")?.trim_end_matches('/').into()))
     }
 
     /// The keys of a ConfigMap or Secret, each with its value unless that is encrypted. `None` if not even the keys

@@ -98,10 +98,10 @@ impl<'a> View<'a> {
         own.or_else(|| self.elsewhere.get(kind, namespace, name))
     }
 
-    /// Argo CD's Secrets of clusters. No build can tell that it has given the last.
-    pub fn cluster_secrets(&self) -> impl Iterator<Item = &'a Entry> + use<'a> {
+    /// What is known once nothing else can go on. That is for lists, since no build can tell that it has given the last.
+    pub fn in_the_end(&self) -> &'a Known {
         self.is_early.set(true);
-        self.known.cluster_secrets()
+        self.known
     }
 
     pub fn documents(&self, path: &Path) -> Option<Vec<Node>> {

@@ -18,18 +18,20 @@ struct Permit<'a> {
     to_name: &'a str,
 }
 
-/// A grant in any build counts, since it belongs to the Service's team and not to the route's.
-pub struct Grants<'a>(HashSet<Permit<'a>>);
+/// A grant in any build counts, since it belongs to the Service's team and not to the route's. For a route of a declared
+/// cluster it must be in that cluster, so each is kept under its own and under `None`.
+pub struct Grants<'a>(HashSet<(Option<&'a str>, Permit<'a>)>);
 
 impl<'a> Grants<'a> {
     pub fn new(objects: &Objects<'a>) -> Self {
         let text = |entry: &'a Node, key| entry.text_at(&[key]).unwrap_or_default();
-        let mut permits = HashSet::default();
+        let mut all = HashSet::default();
         for grant in objects.of_kind(&kinds::REFERENCE_GRANT).all() {
+            let mut permits = Vec::new();
             let to_namespace =
                 Some(grant.object.namespace()).filter(|own| !is_placeholder(own)).unwrap_or_default();
             if grant.is_uncertain() || holds_placeholder(&grant.root) {
-                permits.insert(Permit { from_kind: "", from_namespace: "", to_namespace, to_name: "" });
+                permits.push(Permit { from_kind: "", from_namespace: "", to_namespace, to_name: "" });
             }
             let mut services = grant.body.each("spec.to");
             services.retain(|to| text(to, "group").is_empty() && text(to, "kind") == "Service");
@@ -47,8 +49,10 @@ impl<'a> Grants<'a> {
                     }));
                 }
             }
+            let cluster = grant.build.name.cluster.as_deref();
+            all.extend(permits.into_iter().flat_map(|permit| [(cluster, permit), (None, permit)]));
         }
-        Self(permits)
+        Self(all)
     }
 
     /// Whether `link` surely needs a grant that it does not have.
@@ -94,6 +98,7 @@ impl<'a> Grants<'a> {
                 Permit { from_kind: "", from_namespace: "", to_namespace, to_name: "" },
             ]
         });
-        is_in_view && !permits.into_iter().any(|permit| self.0.contains(&permit))
+        is_in_view
+            && !permits.into_iter().any(|permit| self.0.contains(&(from.name.cluster.as_deref(), permit)))
     }
 }

@@ -218,6 +218,12 @@ impl<'a, T> Index<'a, T> {
         &self.all
     }
 
+    /// All that may count for `from`: those of its declared cluster, or else all.
+    pub fn all_for(&self, from: &Build) -> &[Placed<'a, T>] {
+        let [range, _] = self.ranges(Search::inputs(from, ""));
+        &self.all[range]
+    }
+
     fn ranges(&self, Search { from, scope, .. }: Search) -> [Range<usize>; 2] {
         let between = |first, last| {
             self.all.partition_point(|placed| order(placed.build) < first)

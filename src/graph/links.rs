@@ -56,6 +56,8 @@ impl<'a> Link<'a> {
                 if own.is_empty() { found(Search::inputs(from, namespace)) } else { own }
             }
         };
+        // What no cluster gets leads to nothing that one has.
+        link.services.retain(|service| !from.is_undeployed || service.build.deployed.is_none());
         let meant = Vec::from_iter(link.services.iter().copied().filter(|service| link.means(service)));
         link.is_distant = meant.is_empty() && !link.services.is_empty();
         if !link.is_distant {

@@ -91,6 +91,7 @@ impl Run<'_> {
         };
         let mut project =
             self.finish(scan, overlays, compiling, request.together, std::mem::take(&mut driver.diagnostics));
+        deployment.mark_undeployed(&mut project.builds);
         judge(&mut driver, &mut project);
         deployment::findings::adjust(self, &mut project);
         project.inventory.deployment = deployment;

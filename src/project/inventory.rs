@@ -35,6 +35,8 @@ pub struct Inventory {
     pub(super) inputs: Vec<Input>,
     pub(super) graph: Graph,
     pub deployment: Deployment,
+    /// Those that lie only in builds which are there as context.
+    pub findings_in_context: Vec<Diagnostic>,
     /// The generated files and trees that their specs stand for.
     pub outputs: Vec<Output>,
     /// The names of the files that were read only for the sake of changed ones.

@@ -292,3 +292,57 @@ fn mistakes_in_the_config_are_shown_at_their_lines() {
         ["invalid-config 1", "invalid-config 2", "path-missing 5", "invalid-config 6"]
     );
 }
+
+const ROUTE: &str = "apiVersion: gateway.networking.k8s.io/v1\nkind: HTTPRoute\nmetadata: {name: web, namespace: shop}\n\
+    spec: {parentRefs: [{name: edge}], rules: [{backendRefs: [{name: db, namespace: data, port: 5432}]}]}\n";
+const GRANT: &str = "apiVersion: gateway.networking.k8s.io/v1beta1\nkind: ReferenceGrant\nmetadata: {name: shop, namespace: data}\n\
+    spec: {from: [{group: gateway.networking.k8s.io, kind: HTTPRoute, namespace: shop}], to: [{group: '', kind: Service}]}\n";
+
+#[test]
+fn a_grant_counts_in_its_own_cluster_only() {
+    let apps = flux("db", "db", ", targetNamespace: data") + &flux("web", "web", "");
+    let scratch = Scratch::with(&[
+        ("clusters/eu/apps.yaml", &(flux("grant", "grant", "") + &apps)),
+        ("clusters/us/apps.yaml", &apps),
+        ("db/db.yaml", DB),
+        ("web/route.yaml", ROUTE),
+        ("grant/grant.yaml", GRANT),
+    ]);
+    let found = lines(scratch.render(&["check", ".", "-o", "json"]), &["code", "clusters"]);
+    assert_eq!(
+        Vec::from_iter(found.iter().filter(|one| one.contains("grant"))),
+        ["reference-grant-missing [\"us\"]"]
+    );
+}
+
+#[test]
+fn a_route_that_is_not_deployed_is_no_way_in_to_a_service_that_is() {
+    let scratch = bootstrapped(&flux("db", "db", ", targetNamespace: data"));
+    scratch.write("old/route.yaml", format!("{ROUTE}---\n{GRANT}"));
+    let rows = scratch.render(&["report", ".", "-o", "json"]).lines();
+    assert_eq!((rows[0]["service"].as_str(), items(&rows[0]["routes"])), (Some("data/db"), &[][..]));
+}
+
+#[test]
+fn the_hook_fails_on_what_a_change_breaks_in_another_build_and_on_no_old_warning() {
+    let apps = flux("db", "db", ", targetNamespace: data") + &flux("web", "web", "");
+    let scratch = bootstrapped(&(flux("grant", "grant", "") + &apps));
+    scratch.write("web/route.yaml", ROUTE);
+    scratch.write("grant/grant.yaml", GRANT);
+    scratch.write("db/db.yaml", format!("{DB}  type: LoadBalancer\n"));
+    scratch.commit();
+    scratch.write("db/cache.yaml", DB.replace("db", "cache"));
+    assert!(scratch.render(&["check", "--hook", "db/cache.yaml"]).ok().contains("public-datastore"));
+
+    scratch.write("grant/grant.yaml", GRANT.replace("namespace: shop", "namespace: blog"));
+    let run = scratch.render(&["check", "--hook", "grant/grant.yaml", "-o", "json"]);
+    assert_eq!((run.code, run.findings()), (1, vec!["reference-grant-missing web/route.yaml:4".to_owned()]));
+}
+
+#[test]
+fn the_editor_shows_a_file_as_it_is_deployed() {
+    let scratch = bootstrapped(&flux("db", "db", OPEN));
+    let findings = editor::Editor::start(RENDER.as_ref(), &scratch.path("")).open("db/db.yaml", DB);
+    assert_eq!(Vec::from_iter(findings.iter().map(|one| &one["code"])), ["public-datastore"]);
+    assert!(findings[0]["message"].as_str().unwrap().contains("in cluster prod"));
+}

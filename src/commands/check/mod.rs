@@ -73,16 +73,22 @@ pub fn judge(run: &Run, scope: Scope) -> Result<(Project, Vec<Diagnostic>), Erro
 
 /// Leaves out the diagnostics that the scope's revision already has.
 pub fn only_new(run: &Run, scope: Scope, diagnostics: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Error> {
-    against_revision(run, scope, &[], diagnostics)
+    against_revision(run, scope, &[], diagnostics, Vec::new())
 }
 
-/// Applies what the options say of old findings and of new ones. `builds` are today's.
+/// Applies what the options say of old findings and of new ones. `builds` are today's. The findings of
+/// `elsewhere` lie in other builds of a declared cluster, and count only if they are new.
 fn against_revision(
     run: &Run,
     scope: Scope,
     builds: &[Build],
-    diagnostics: Vec<Diagnostic>,
+    mut diagnostics: Vec<Diagnostic>,
+    elsewhere: Vec<Diagnostic>,
 ) -> Result<Vec<Diagnostic>, Error> {
+    let (own, is_changed) = (diagnostics.len(), scope.reading == Paths::Changed);
+    if is_changed && scope.since.is_some() && run.config.diagnostics.is_empty() {
+        diagnostics.extend(run.unsilenced(elsewhere));
+    }
     let denies_if_new = |one: &Diagnostic| {
         let file = run.sources.of(one.span);
         let place = one.context().builds.first().map_or(Path::new(&file.name), |build| &build.location);
@@ -90,20 +96,33 @@ fn against_revision(
             && matches!(one.problem.group(), Some(Group::Broken | Group::Exposed))
             && run.config.at(run.files, place).deny.is_none()
     };
-    let matters = diagnostics.iter().any(|one| !run.options.shows_old || denies_if_new(one));
+    let matters =
+        diagnostics.len() > own || diagnostics.iter().any(|one| !run.options.shows_old || denies_if_new(one));
     let are_new = match scope.since.filter(|_| matters && run.config.diagnostics.is_empty()) {
         Some(revision) => {
             let mut earlier = Run { sources: Arc::default(), ..run.clone() }.over(revision);
             earlier.options.values.retain(|values| revision.kind(values).is_ok());
             earlier.options.against = earlier.options.against.filter(|dump| revision.kind(dump).is_ok());
             let paths = baseline::paths_at(revision, run.files, scope)?;
-            let known = earlier.unsilenced(find(&earlier, Scope { paths: &paths, ..scope })?.1);
+            let mut known = find(&earlier, Scope { paths: &paths, ..scope })?.1;
+            // The same paths may have asked about other builds then: a new file asks about none.
+            let is_deployed = |one: &Diagnostic| !one.context().clusters().is_empty();
+            let root = scope.paths.first().and_then(|path| run.files.git_root(path));
+            if let Some(root) = root.filter(|_| is_changed && diagnostics.iter().any(is_deployed)) {
+                let whole = Scope { paths: &[run.relative(&root)], reading: Paths::Everything, ..scope };
+                known.retain(|one| !is_deployed(one));
+                known.extend(find(&earlier, whole)?.1.into_iter().filter(is_deployed));
+            }
+            let known = earlier.unsilenced(known);
             let old = Findings { run: &earlier, diagnostics: &known };
             baseline::are_new(&Findings { run, diagnostics: &diagnostics }, builds, &old)
         }
         None => vec![true; diagnostics.len()],
     };
-    let judged = diagnostics.into_iter().zip(are_new).filter(|(_, is_new)| *is_new || run.options.shows_old);
+    let judged = diagnostics.into_iter().zip(are_new).enumerate();
+    let judged = judged
+        .filter(|(at, (_, is_new))| *is_new || (run.options.shows_old && *at < own))
+        .map(|(_, one)| one);
     let denied = |(mut one, is_new): (Diagnostic, bool)| {
         if is_new && denies_if_new(&one) {
             one.context_mut().is_denied = true;
@@ -114,11 +133,15 @@ fn against_revision(
 }
 
 pub fn run(run: &Run, scope: Scope, format: Format) -> Result<Answer, Error> {
-    let (project, diagnostics) = find(run, scope)?;
+    let (mut project, diagnostics) = find(run, scope)?;
+    let elsewhere = std::mem::take(&mut project.inventory.findings_in_context);
     let diagnostics = if run.sources.is_full() {
         run.verdict(diagnostics)
     } else {
-        arrange(against_revision(run, scope, &project.builds, run.unsilenced(diagnostics))?, &run.sources)
+        arrange(
+            against_revision(run, scope, &project.builds, run.unsilenced(diagnostics), elsewhere)?,
+            &run.sources,
+        )
     };
     let fails = diagnostics.iter().any(Diagnostic::fails);
     let (summary, sources) = (summary(run, &project, &diagnostics), &run.sources);

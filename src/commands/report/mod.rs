@@ -3,6 +3,7 @@
 pub mod command;
 mod html;
 mod markdown;
+mod placement;
 mod row;
 mod table;
 mod unseen;
@@ -10,7 +11,6 @@ mod words;
 
 use std::path::{Path, PathBuf};
 
-use crate::commands::placement::Placements;
 use crate::graph::Graph;
 use crate::graph::ways::Ways;
 use crate::parallel;
@@ -50,16 +50,18 @@ impl<'a> Report<'a> {
     ) -> Self {
         let builds = &project.builds;
         let is_one_spec = matches!(&builds[..], [only] if only.kind == BuildKind::Spec);
-        let placements = Placements::new(project);
+        let shows_clusters = builds.iter().any(|build| build.deployed.is_some());
         let services = Vec::from_iter(graph.services().filter(|service| !service.build.is_context));
         let mut rows = parallel::each(&services, |&service| {
-            Row::new(graph, service, placements.of(service.build), &ways.of[service.id], &run.sources)
+            Row::new(graph, service, &ways.of[service.id], &run.sources)
         });
         let others = ways.others.iter().map(|((build, end), around)| (&builds[build.0], end, around));
-        let mut other_ends = Vec::from_iter(others.filter(|(build, ..)| !build.is_context).filter_map(
-            |(build, end, around)| OtherRow::new(build, placements.of(build), end, around, &run.sources),
-        ));
-        if placements.has_clusters {
+        let mut other_ends = Vec::from_iter(
+            others
+                .filter(|(build, ..)| !build.is_context)
+                .filter_map(|(build, end, around)| OtherRow::new(build, end, around, &run.sources)),
+        );
+        if shows_clusters {
             rows.sort_by_cached_key(|row| row.placement.order());
             other_ends.sort_by_cached_key(|row| row.placement.order());
         }
@@ -67,7 +69,7 @@ impl<'a> Report<'a> {
             inputs: paths.iter().map(|path| input_name(run, path)).collect(),
             rows,
             other_ends,
-            shows_clusters: placements.has_clusters,
+            shows_clusters,
             unseen: unseen::all(run, paths, project, graph, ways),
             shows_places: !(builds.is_empty() || is_one_spec || paths == [Path::new(STDIN)]),
         }

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use crate::commands::placement::Placement;
+use super::placement::Placement;
 use crate::graph::Graph;
 use crate::graph::index::{PlacedService, PlacedWorkload};
 use crate::graph::way_in::WayIn;
@@ -74,16 +74,15 @@ impl Serialize for OtherRow<'_> {
 
 impl<'a> OtherRow<'a> {
     /// `None` if no gateway takes them.
-    pub fn new(
-        build: &Build,
-        placement: Placement,
-        end: &'a OtherEnd,
-        around: &'a Around,
-        sources: &Sources,
-    ) -> Option<Self> {
+    pub fn new(build: &Build, end: &'a OtherEnd, around: &'a Around, sources: &Sources) -> Option<Self> {
         let named = if let OtherEnd::Service(name) = end { Some(name.as_str()) } else { None };
-        Some(Self { named, build: build.name.to_string(), placement, routes: routes(around, sources) })
-            .filter(|row| !row.routes.is_empty())
+        Some(Self {
+            named,
+            build: build.name.to_string(),
+            placement: Placement::of(build),
+            routes: routes(around, sources),
+        })
+        .filter(|row| !row.routes.is_empty())
     }
 }
 
@@ -134,7 +133,6 @@ impl<'a> Row<'a> {
     pub fn new(
         graph: &'a Graph<'a>,
         placed: PlacedService<'a>,
-        placement: Placement,
         around: &'a Around<'a>,
         sources: &Sources,
     ) -> Self {
@@ -174,7 +172,7 @@ impl<'a> Row<'a> {
             cleanup_finalizer: service.has_cleanup_finalizer(),
             load_balancer: if exposed.has_balancer() { Some(balancer(object, &exposed)) } else { None },
             build: placed.build.name.to_string(),
-            placement,
+            placement: Placement::of(placed.build),
             file: place.source.name.clone(),
             line: place.position().0,
             addresses: service.addresses(),

@@ -3,8 +3,8 @@
 use indexmap::IndexSet;
 
 use super::Report;
+use super::placement::Placement;
 use super::row::{OtherRow, Port, Route, Row};
-use crate::commands::placement::Placement;
 use crate::kube::kinds::{self, Manifest};
 use crate::kube::{IntOrString, target_text};
 use crate::platform::gateways::Encryption;

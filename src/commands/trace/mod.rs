@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use indexmap::IndexSet;
 
 use super::Answer;
-use crate::commands::placement::Placements;
 use crate::deploy::build::Build;
 use crate::deploy::clusters::{self, Cluster};
 use crate::graph::rules;
@@ -98,10 +97,8 @@ fn name_of(cluster: &Cluster) -> String {
 
 /// Where the paths hold something that is deployed, no request goes to what is not.
 fn in_use<'b>(mut clusters: Vec<Cluster<'b>>, project: &Project) -> Vec<Cluster<'b>> {
-    let placements = Placements::new(project);
     let has_deployed = project.asked_builds().any(|build| build.deployed.is_some());
-    let counts =
-        |build: &&Build| !build.is_context && (!has_deployed || placements.of(build).deployed != Some(false));
+    let counts = |build: &&Build| !build.is_context && (!has_deployed || !build.is_undeployed);
     clusters.retain(|cluster| cluster.builds.iter().any(counts));
     clusters
 }

@@ -9,7 +9,6 @@ use serde_json::json;
 use super::template::{Syntax, merged};
 use super::{OWN_NAME, OWN_SERVER, open_part};
 use crate::deploy::app::{Gap, Unseen};
-use crate::deploy::known;
 use crate::deploy::order::View;
 use crate::deploy::repository::{Origin, from_root, glob};
 use crate::kube::StringMap;
@@ -25,13 +24,6 @@ type Sets = Result<Vec<Node>, Unseen>;
 pub struct Generating<'a> {
     pub view: &'a View<'a>,
     pub syntax: Syntax,
-}
-
-/// The name and the server in a Secret of a cluster, if both can be read.
-pub fn cluster_of(secret: &known::Entry, view: &View) -> Option<(Text, Text)> {
-    let data = secret.data(view.checkout)?;
-    let value = |key: &str| data.iter().rfind(|(own, _)| own == key)?.1.as_ref()?.text().map(str::trim);
-    Some((value("name")?.into(), value("server")?.trim_end_matches('/').into()))
 }
 
 /// A name as Argo CD makes it fit for DNS.
@@ -182,13 +174,13 @@ impl Generating<'_> {
         let selector = settings.entry("selector").map(Selector::read).filter(|one| !one.terms.is_empty());
         let mut clusters: Vec<(Text, Text, Option<&Node>)> = Vec::new();
         let mut has_secrets = false;
-        for secret in view.cluster_secrets() {
+        for secret in view.in_the_end().cluster_secrets() {
             has_secrets = true;
             let metadata = secret.root().get("metadata");
             let labels =
                 metadata.and_then(|metadata| metadata.get("labels")).map(strings).unwrap_or_default();
             if selector.as_ref().is_none_or(|selector| selector.matches(&labels)) {
-                let (name, server) = cluster_of(secret, view).ok_or_else(not_seen)?;
+                let (name, server) = secret.cluster(view.checkout).ok_or_else(not_seen)?;
                 clusters.push((name, server, metadata));
             }
         }

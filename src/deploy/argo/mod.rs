@@ -85,11 +85,11 @@ fn destination(spec: &Node, view: &View) -> Option<Text> {
     if name == OWN_NAME || (name.is_empty() && (server.is_empty() || is_own(server))) {
         return None;
     }
-    let mut clusters = view.cluster_secrets().filter_map(|secret| generators::cluster_of(secret, view));
-    match clusters.find(|(own, url)| if name.is_empty() { url == server } else { own == name }) {
-        Some((_, url)) if is_own(&url) => None,
-        Some((own, _)) => Some(own),
-        None => Some(if name.is_empty() { server.trim_start_matches("https://") } else { name }.into()),
+    let word = if name.is_empty() { server } else { name };
+    match view.in_the_end().destination(word, view.checkout) {
+        Some((_, server)) if is_own(server) => None,
+        Some((name, _)) => Some(name.clone()),
+        None => Some(word.trim_start_matches("https://").into()),
     }
 }
 

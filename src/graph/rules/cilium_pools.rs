@@ -117,7 +117,11 @@ fn range(block: &Node, keeps_ends: bool) -> Option<Range> {
     Some(inwards(network.network())..=inwards(network.broadcast()))
 }
 
-impl Pools<'_, '_> {
+impl<'a> Pools<'_, 'a> {
+    fn pools_for(&self, service: PlacedService) -> impl Iterator<Item = &Pool<'a>> {
+        self.index.all_for(service.build).iter().map(|pool| &self.all[&pool.id])
+    }
+
     fn check(&self, service: PlacedService) -> Option<Diagnostic> {
         let own = &service.body.service;
         if !service.build.shows_all_objects {
@@ -143,8 +147,8 @@ impl Pools<'_, '_> {
                 .iter()
                 .find_map(|address| self.check_address(service, address, nearest, serves));
         }
-        if !self.all.values().any(serves) {
-            let (key, message, help) = if self.all.values().all(|pool| pool.is_disabled) {
+        if !self.pools_for(service).any(serves) {
+            let (key, message, help) = if self.pools_for(service).all(|pool| pool.is_disabled) {
                 ("disabled", "every CiliumLoadBalancerIPPool is disabled", "enable one")
             } else {
                 (
@@ -173,7 +177,7 @@ impl Pools<'_, '_> {
         serves: impl Fn(&Pool) -> bool,
     ) -> Option<Diagnostic> {
         let (ip, field) = (address::ip(&address.name)?.value, address.field.clone());
-        let holders = Vec::from_iter(self.all.values().filter(|pool| pool.holds(ip)));
+        let holders = Vec::from_iter(self.pools_for(service).filter(|pool| pool.holds(ip)));
         let Some(holder) = holders.first() else {
             let problem = ADDRESS_OUTSIDE_POOL.says(
                 format!("{ip} is in no CiliumLoadBalancerIPPool"),

@@ -113,7 +113,7 @@ impl Pools<'_, '_> {
         // Only a pool close by shows that the Service is for this cluster, but any pool may be the one that serves it.
         let close =
             self.index.nearest(service.build, "", &[Mark::Any], |pool| pool.build.is_close_to(service.build));
-        let mut candidates: Vec<&PlacedManifest> = self.index.all().iter().collect();
+        let mut candidates: Vec<&PlacedManifest> = self.index.all_for(service.build).iter().collect();
         let mut shown = *close.first()?;
         let report = |field, message: String, help: &str, pool: &Manifest, key: &str| {
             let span =

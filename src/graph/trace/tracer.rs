@@ -85,7 +85,8 @@ fn unseen(graph: &Graph, call: &Call) -> Option<Doubt> {
     let is_namesake = |release: &&PlacedManifest| call.host.split('.').next() == Some(release.name());
     let likeliest =
         releases().find(|release| mentions(&release.root, &call.host)).or(releases().find(is_namesake));
-    let has_unseen = graph.objects.builds.first().is_some_and(|build| graph.objects.has_unseen(build, ""));
+    let clusters = graph.objects.builds.chunk_by(|one, other| one.name.cluster == other.name.cluster);
+    let has_unseen = clusters.into_iter().any(|builds| graph.objects.has_unseen(&builds[0], ""));
     has_unseen.then(|| Doubt::Unseen(likeliest.map(|release| release.title())))
 }
 
@@ -98,6 +99,13 @@ impl<'t, 'a> std::ops::Deref for InCluster<'t, 'a> {
 }
 
 impl<'t, 'a> InCluster<'t, 'a> {
+    /// Like [`Tracer::unseen`]. What another declared cluster may have casts no doubt here.
+    pub(super) fn unseen(&self) -> Option<Doubt> {
+        let is_closed =
+            |build: &&Build| build.deployed.is_some() && !self.graph.objects.has_unseen(build, "");
+        self.tracer.unseen().filter(|_| !self.builds.first().is_some_and(is_closed))
+    }
+
     pub fn has<T>(&self, placed: &Placed<T>) -> bool {
         self.ids.contains(&placed.build.id())
     }

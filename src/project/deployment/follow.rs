@@ -14,7 +14,7 @@ use super::scope::Scope;
 use crate::deploy::app::{App, AppId, Gap, PATH_MISSING, Substituted, Unseen};
 use crate::deploy::flux::variables::Variables;
 use crate::deploy::known::Known;
-use crate::deploy::order::{Order, Recipe, View};
+use crate::deploy::order::{Order, Recipe, Source, View};
 use crate::deploy::{self, repository};
 use crate::kustomize::{self, Input, Object};
 use crate::parallel;
@@ -201,6 +201,13 @@ impl<'a> Follower<'a> {
 
     fn build(&mut self) -> bool {
         let (orders, repository) = (std::mem::take(&mut self.unbuilt), self.ground.repository);
+        // Apps that share a file would otherwise race to parse it.
+        let recipes = orders.iter().flatten().map(|(recipe, _)| &recipe.source);
+        let files =
+            recipes.filter_map(|source| if let Source::Files(files) = source { Some(files) } else { None });
+        parallel::map(&Vec::from_iter(HashSet::from_iter(files.flatten())), |file| {
+            repository.manifests(file)
+        });
         let built = parallel::map(&orders, |recipes| {
             let mut builds =
                 Vec::from_iter(recipes.iter().map(|(recipe, _)| evaluate::build(recipe, repository)));

@@ -22,7 +22,7 @@ use super::overlays::graph::folder_of;
 use super::overlays::{Builder, own_kustomization};
 use super::selection::Selection;
 use super::surroundings::Surroundings;
-use super::{Build, Paths, Request, Run, Together, config, discover};
+use super::{Build, BuildKind, Paths, Request, Run, Together, config, discover};
 use crate::deploy::app::{App, AppId, DeclaredCluster, Tool, Unseen};
 use crate::deploy::known::{self, Known};
 use crate::deploy::repository;
@@ -47,6 +47,23 @@ pub struct Deployment {
 }
 
 impl Deployment {
+    /// Marks those of `builds` that no cluster gets. They must hold the deployed ones.
+    pub(super) fn mark_undeployed(&self, builds: &mut [Build]) {
+        let unseen = || self.clusters.iter().flat_map(|cluster| &cluster.unseen);
+        if builds.iter().all(|build| build.deployed.is_none())
+            || unseen().any(|unseen| unseen.path.is_none() && unseen.gap.hides_path())
+        {
+            return;
+        }
+        let unfollowed: HashSet<&Path> = unseen().filter_map(|unseen| unseen.path.as_deref()).collect();
+        // A spec may be deployed through the files that it generates.
+        for build in
+            builds.iter_mut().filter(|build| build.deployed.is_none() && build.kind != BuildKind::Spec)
+        {
+            build.is_undeployed = !build.path().ancestors().any(|above| unfollowed.contains(above));
+        }
+    }
+
     /// The parts that are not followed, among those that the command's paths ask about.
     pub fn unseen(&self) -> impl Iterator<Item = &Unseen> {
         self.clusters.iter().flat_map(|cluster| &cluster.unseen).filter(|unseen| !unseen.is_context)
@@ -230,5 +247,31 @@ impl<'a> Deploying<'a> {
         }
         selection.tops.retain(|top| !built.contains(top));
         selection.leave_to_builds(run, self.request, &read, &Vec::from_iter(built));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text::files::Memory;
+
+    #[test]
+    fn a_folder_that_many_clusters_share_is_parsed_once() {
+        let mut files = Memory::default();
+        let service = "apiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec: {ports: [{port: 80}]}\n";
+        files.insert("flux/web.yaml", service);
+        files.insert("argo/web.yaml", service);
+        for cluster in 0..100 {
+            let apps = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: a}\n\
+                spec: {path: flux, targetNamespace: a, sourceRef: {kind: GitRepository, name: flux-system}}\n---\n\
+                apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: b}\n\
+                spec: {source: {repoURL: here, path: argo}, destination: {namespace: b}}\n";
+            files.insert(format!("clusters/c{cluster}/apps.yaml"), apps);
+        }
+        let run = Run::new(&files, Arc::default(), Default::default(), Default::default());
+        let project = run.project(Request::deployed(&[".".into()], None)).unwrap();
+        assert_eq!((project.inventory.deployment.clusters.len(), project.services().count()), (100, 200));
+        let times = |name: &str| run.sources.all().iter().filter(|source| source.name == name).count();
+        assert_eq!(["flux/web.yaml", "argo/web.yaml"].map(times), [1, 1]);
     }
 }
