@@ -118,7 +118,11 @@ fn recipe(source: &Node, app: &str, view: &View) -> Result<Recipe, Unseen> {
     let plugin = block("plugin").map(|plugin| text_at(plugin, &["name"]));
     let is_ours = match plugin {
         Some(name) if !name.is_empty() => name.split("-v").next() == Some(PLUGIN.0),
-        _ => !is_told,
+        Some(_) => true,
+        // Discovery needs the plugin to be installed, which shows only where Argo CD would have nothing else to apply.
+        None => {
+            !is_told && has_file(PLUGIN.1) && directory(None, &path, view).is_ok_and(|files| files.len() == 1)
+        }
     };
     // Settings that only a template fills in could change anything.
     let settings = ["kustomize", "directory", "plugin"].into_iter().filter_map(block);

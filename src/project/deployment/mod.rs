@@ -55,7 +55,10 @@ impl Deployment {
         {
             return;
         }
-        let unfollowed: HashSet<&Path> = unseen().filter_map(|unseen| unseen.path.as_deref()).collect();
+        // A file that holds a root is applied from outside.
+        let applied = self.settings.iter().map(|input| &*input.path);
+        let unfollowed: HashSet<&Path> =
+            unseen().filter_map(|unseen| unseen.path.as_deref()).chain(applied).collect();
         // A spec may be deployed through the files that it generates.
         for build in
             builds.iter_mut().filter(|build| build.deployed.is_none() && build.kind != BuildKind::Spec)

@@ -169,8 +169,8 @@ pub fn is_timing(root: &Node, key: &str) -> bool {
 /// Whether the field at `path` of an app that is followed has no effect but the one that shows in its builds.
 pub fn is_followed_field(path: &str) -> bool {
     const SHOWN: &str = "labels annotations path targetNamespace namePrefix nameSuffix patches images components \
-        ignoreMissingComponents commonMetadata substitute substituteStrategy sourceRef prune deletionPolicy force \
-        destination syncPolicy kustomize directory plugin repoURL generators goTemplate goTemplateOptions metadata";
+        ignoreMissingComponents commonMetadata substitute substituteStrategy prune deletionPolicy force \
+        destination syncPolicy kustomize directory plugin generators goTemplate goTemplateOptions metadata";
     let mut keys = path.split(['.', '[']);
     !path.ends_with("evision") && keys.any(|key| SHOWN.split(' ').any(|shown| shown == key))
 }
