@@ -15,6 +15,9 @@ use crate::text::files::Listing;
 use crate::text::yaml::{self, Dialect, Node, Text};
 use crate::text::{Diagnostic, quoted};
 
+/// A file that is no manifest, and its documents if it parses.
+type Settings = (Input, Option<Vec<Node>>);
+
 /// Its caches go by absolute paths, so its root may be chosen after some files have been read.
 pub struct Repository<'a> {
     pub run: &'a Run<'a>,
@@ -26,7 +29,7 @@ pub struct Repository<'a> {
     are_drafts: bool,
     listings: Cache<PathBuf, Arc<[PathBuf]>>,
     ignores: Cache<PathBuf, Option<Arc<Gitignore>>>,
-    settings: Cache<PathBuf, Option<(Input, Option<Vec<Node>>)>>,
+    settings: Cache<PathBuf, Option<Settings>>,
     manifests: Cache<PathBuf, Arc<kustomize::Build>>,
     specs: Cache<(PathBuf, Option<Text>), Arc<kustomize::Build>>,
 }
@@ -76,8 +79,7 @@ impl<'a> Repository<'a> {
         Some((Input { role, path: shown.into(), source }, unreadable))
     }
 
-    /// A file that is no manifest, and its documents if it parses.
-    pub fn settings(&self, path: &Path) -> Option<(Input, Option<Vec<Node>>)> {
+    pub fn settings(&self, path: &Path) -> Option<Settings> {
         self.settings.get_or_make(&self.root.join(path), || {
             let (input, unreadable) = self.input(path, Role::Other)?;
             let documents = yaml::parse_serially(&input.source, Dialect::Kubectl).into_iter();
