@@ -155,7 +155,8 @@ impl<'a> Graph<'a> {
         let route = &self.routes
             [self.routes.binary_search_by_key(&link.referrer.id, |route| route.placed.id).ok()?];
         let (_, port) = link.reference.port_or_only(&service.body.service)?;
-        if route.route.rules.iter().any(|rule| rule.traffic != Traffic::Http) {
+        let rules = &route.route.rules;
+        if !self.objects.steps.take(rules.len()) || rules.iter().any(|rule| rule.traffic != Traffic::Http) {
             return None;
         }
         let cluster = InCluster { objects: &self.objects, from: service.build };

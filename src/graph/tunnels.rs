@@ -71,11 +71,16 @@ fn is_plain(host: &str) -> bool {
     !host.contains('*') && !is_placeholder(host)
 }
 
-/// Where clusters are guessed, stages are clusters of their own.
-fn may_be_together(one: &Build, other: &Build) -> bool {
-    let (own, others) = (&one.membership.stage, &other.membership.stage);
-    one.may_share_cluster(other)
-        && (other.deployed.is_some() || own.is_empty() || others.is_empty() || own == others)
+/// A declared cluster may get a tunnel through an app that is not followed. Among guessed ones, each stage is its own.
+fn may_be_together(tunnel: &Build, route: &Build) -> bool {
+    let (own, others) = (&tunnel.membership.stage, &route.membership.stage);
+    match (&tunnel.deployed, &route.deployed) {
+        (None, Some(deployed)) => deployed.cluster.is_open || !deployed.cluster.unseen.is_empty(),
+        (Some(_), Some(_)) => tunnel.shares_cluster(route),
+        (_, None) => {
+            tunnel.may_share_cluster(route) && (own.is_empty() || others.is_empty() || own == others)
+        }
+    }
 }
 
 impl<'a> Tunnels<'a> {

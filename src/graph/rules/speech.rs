@@ -49,6 +49,8 @@ fn check_route<'a>(graph: &Graph<'a>, route: &ResolvedRoute) -> Vec<Diagnostic> 
     let links = indexmap::IndexSet::<_>::from_iter(links).into_iter().map(|link| graph.link(link));
     let check = |link: &Link<'a>| {
         let from_controller = || {
+            let (_, port) = link.reference.port_or_only(&link.services[0].body.service)?;
+            graph.speech_of(link.services[0], port).filter(|&(spoken, _)| spoken == Speech::Tls)?;
             let help = graph.speaks(link, link.services[0]).filter(|dialling| !dialling.has_tls)?.tls_help;
             let is_plain = link
                 .services

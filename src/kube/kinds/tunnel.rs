@@ -8,7 +8,7 @@ use super::table::{self, Kind};
 use super::written::{Written, each, lines};
 use crate::text::placeholder::is_placeholder;
 use crate::text::yaml::{self, Dialect, Node, Text, Value};
-use crate::text::{Source, Sources, Span, limits};
+use crate::text::{Source, Sources, Span};
 
 /// The images and charts of cloudflared.
 const CLOUDFLARED: [&str; 3] = ["cloudflared", "cloudflare-tunnel", "cloudflare-tunnel-remote"];
@@ -30,6 +30,9 @@ const DOMAINS: [&str; 10] = ["com", "net", "org", "io", "dev", "lan", "local", "
 
 /// Argo CD's values are a text, and may hold the configuration as another.
 const DEPTH: usize = 2;
+
+/// A configuration that names no host and no tunnel has one entry.
+const SHORT: usize = 1024;
 
 /// A tunnel's program in a pod, or in the values of a release.
 #[derive(Clone, Debug)]
@@ -128,7 +131,9 @@ impl Reader<'_> {
     fn search(&mut self, node: &Node, place: &dyn Fn(Span) -> Span, depth: usize) {
         descend("", node, &mut |_, node| {
             let is_config = |text: &&str| {
-                text.len() <= limits::SETTINGS_BYTES && text.contains("ingress") && text.contains("service")
+                text.contains("ingress")
+                    && text.contains("service")
+                    && (text.contains("hostname") || text.contains("tunnel") || text.len() < SHORT)
             };
             // kustomize leaves a long block unparsed, and its lines are YAML as they stand.
             let source = (node.value == Value::Broken && depth == DEPTH).then(|| self.sources.of(node.span));

@@ -43,8 +43,14 @@ pub enum Guard {
 
 /// Values that keep nobody out.
 const OPEN: [&str; 4] = ["none", "false", "off", "internet-facing"];
-/// A snippet that has none of these words keeps nobody out.
-const IN_SNIPPETS: [&str; 5] = ["deny", "auth_", "return 401", "return 403", "ssl_verify_client"];
+/// How the directives start with which a snippet keeps someone out.
+const IN_SNIPPETS: [&str; 6] =
+    ["deny ", "auth_", "return 401", "return 403", "return 444", "ssl_verify_client on"];
+
+fn refuses(snippet: &str) -> bool {
+    let mut directives = snippet.split([';', '{', '}', '\n']).map(str::trim);
+    directives.any(|one| IN_SNIPPETS.iter().any(|start| one.starts_with(start)) && !one.ends_with(" off"))
+}
 
 impl Guard {
     pub fn test(self, value: &str) -> Test {
@@ -54,7 +60,7 @@ impl Guard {
             Self::Allow => Test::of_sources(Test::Allow, value.split([',', ' ', '\n'])),
             Self::Deny => Test::of_sources(Test::Deny, value.split([',', ' ', '\n'])),
             Self::Login => Test::Login(value.into()),
-            Self::Snippet if !IN_SNIPPETS.iter().any(|word| lower.contains(word)) => Test::Open,
+            Self::Snippet if !refuses(&lower) => Test::Open,
             Self::Objects if comma_list(value).all(has_other_job) => Test::Doubtful(value.into()),
             Self::Scheme | Self::Firewall | Self::Snippet | Self::Objects => Test::Unseen(value.into()),
         }

@@ -28,6 +28,16 @@ fn a_key_is_held_against_the_controller_that_serves_the_route() {
         ("traefik", format!("{NGINX}/auth-url: https://a"), "route-filter-ignored exposed"),
         (
             "traefik",
+            format!("{NGINX}/server-snippet: 'location /a {{ deny all; }}'"),
+            "route-filter-ignored exposed",
+        ),
+        (
+            "traefik",
+            format!("{NGINX}/server-snippet: 'add_header X-Frame-Options DENY; auth_basic off;'"),
+            "annotation-not-read advice",
+        ),
+        (
+            "traefik",
             format!("{NGINX}/auth-url: https://a, {TRAEFIK}/router.middlewares: sso@file"),
             "annotation-not-read advice",
         ),

@@ -163,3 +163,27 @@ fn a_tunnel_beats_a_stated_reach_and_diff_sees_it_come() {
     assert_eq!(findings(&scratch), "reach-contradicted exposed");
     assert!(scratch.render(&["diff", "--from", "HEAD", ".", "-o", "json"]).ok().contains("route-widened"));
 }
+
+#[test]
+fn a_tunnel_outside_a_declared_cluster_counts_only_if_an_app_there_is_not_followed() {
+    let app = |name: &str, more: &str| {
+        let source = format!("source: {{repoURL: 'https://git.example.com/a', path: {name}{more}}}");
+        object(
+            "argoproj.io/v1alpha1 Application",
+            &format!("argocd/{name}"),
+            &format!("spec: {{{source}, destination: {{name: home}}}}"),
+        )
+    };
+    for (other, expected) in [
+        (String::new(), "private"),
+        (app("tunnel", ""), "public"),
+        (app("tunnel", ", plugin: {name: own}"), "public"),
+    ] {
+        let scratch = Scratch::with(&[
+            ("apps.yaml", &(app("shop", "") + &other)),
+            ("shop/all.yaml", &format!("{SERVICE}---\n{}", inside("cilium"))),
+            ("tunnel/config.yaml", &config(&[&format!("service: '{TO_CILIUM}'")])),
+        ]);
+        assert_eq!(routes(&scratch)[0]["reach"], expected, "{other}");
+    }
+}
