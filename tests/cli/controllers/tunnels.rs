@@ -165,7 +165,7 @@ fn a_tunnel_beats_a_stated_reach_and_diff_sees_it_come() {
 }
 
 #[test]
-fn a_tunnel_outside_a_declared_cluster_counts_only_if_an_app_there_is_not_followed() {
+fn a_tunnel_outside_a_declared_cluster_counts_where_that_may_get_more_than_is_seen() {
     let app = |name: &str, more: &str| {
         let source = format!("source: {{repoURL: 'https://git.example.com/a', path: {name}{more}}}");
         object(
@@ -174,16 +174,17 @@ fn a_tunnel_outside_a_declared_cluster_counts_only_if_an_app_there_is_not_follow
             &format!("spec: {{{source}, destination: {{name: home}}}}"),
         )
     };
-    for (other, expected) in [
-        (String::new(), "private"),
-        (app("tunnel", ""), "public"),
-        (app("tunnel", ", plugin: {name: own}"), "public"),
+    for (file, declared, expected) in [
+        (".render-config.yaml", "deploy: {home: [shop], other: [tunnel]}".to_owned(), "private"),
+        (".render-config.yaml", "deploy: {home: [shop]}".to_owned(), "private"),
+        (".render-config.yaml", "deploy: {home: [shop, tunnel]}".to_owned(), "public"),
+        ("apps.yaml", app("shop", "") + &app("tunnel", ", plugin: {name: own}"), "public"),
     ] {
         let scratch = Scratch::with(&[
-            ("apps.yaml", &(app("shop", "") + &other)),
+            (file, &declared),
             ("shop/all.yaml", &format!("{SERVICE}---\n{}", inside("cilium"))),
             ("tunnel/config.yaml", &config(&[&format!("service: '{TO_CILIUM}'")])),
         ]);
-        assert_eq!(routes(&scratch)[0]["reach"], expected, "{other}");
+        assert_eq!(routes(&scratch)[0]["reach"], expected, "{declared}");
     }
 }
