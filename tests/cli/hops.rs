@@ -242,6 +242,7 @@ fn a_sidecar_has_named_ports_from_1_32_on() {
 
 #[test]
 fn what_a_port_speaks() {
+    let over_tls = "annotations: {nginx.ingress.kubernetes.io/backend-protocol: HTTPS}";
     let (secure, plain) = (
         pod("livenessProbe: {httpGet: {port: 3000, scheme: HTTPS}}"),
         pod("livenessProbe: {httpGet: {port: 3000}}"),
@@ -263,6 +264,9 @@ fn what_a_port_speaks() {
             (monitor("{port: http}") + &pod("args: [--secure-port=3000]"), PROTOCOL),
             (monitor("{port: http}") + &pod("ports: [{name: https, containerPort: 3000}]"), PROTOCOL),
             (monitor("{port: http, scheme: https}") + &plain, FINE),
+            (ingress("", "", 80) + &secure, PROTOCOL),
+            (ingress(over_tls, "", 80) + &secure, FINE),
+            (ingress("", "", 80).replace("nginx", "other") + &secure, FINE),
         ],
     );
     expect(
