@@ -20,7 +20,11 @@ struct Permit<'a> {
 
 /// A grant in any build counts, since it belongs to the Service's team and not to the route's. For a route of a declared
 /// cluster it must be in that cluster, so each is kept under its own and under `None`.
-pub struct Grants<'a>(HashSet<(Option<&'a str>, Permit<'a>)>);
+pub struct Grants<'a> {
+    permits: HashSet<(Option<&'a str>, Permit<'a>)>,
+    /// The same without their Services' names: whose grants the inputs hold.
+    held: HashSet<(Option<&'a str>, Permit<'a>)>,
+}
 
 impl<'a> Grants<'a> {
     pub fn new(objects: &Objects<'a>) -> Self {
@@ -52,7 +56,8 @@ impl<'a> Grants<'a> {
             let cluster = grant.build.name.cluster.as_deref();
             all.extend(permits.into_iter().flat_map(|permit| [(cluster, permit), (None, permit)]));
         }
-        Self(all)
+        let held = all.iter().map(|&(cluster, permit)| (cluster, Permit { to_name: "", ..permit })).collect();
+        Self { permits: all, held }
     }
 
     /// Whether `link` surely needs a grant that it does not have.
@@ -73,7 +78,8 @@ impl<'a> Grants<'a> {
         {
             return false;
         }
-        // The grant would lie with the Service. If that is not in view, its namespace must be, with nothing unseen.
+        // The grant would lie with the Service. If that is not in view, its namespace must be, with nothing unseen,
+        // or else a grant to this route for another Service there.
         let has_namespace = || {
             let search = Search::cluster(from, link.namespace());
             objects.services.find(search, &[]).any(|service| service.object.namespace() == link.namespace())
@@ -83,22 +89,25 @@ impl<'a> Grants<'a> {
                     .next()
                     .is_some()
         };
+        let cluster = from.name.cluster.as_deref();
+        let to_namespace = link.namespace();
+        let for_any = Permit {
+            from_kind: route.key.kind.name,
+            from_namespace: route.namespace(),
+            to_namespace,
+            to_name: "",
+        };
         let is_in_view = link.is_sure()
+            || self.held.contains(&(cluster, for_any))
             || (link.services.is_empty() && has_namespace() && !objects.has_unseen(from, link.namespace()));
         let permits = [link.namespace(), ""].into_iter().flat_map(|to_namespace| {
-            let own = Permit {
-                from_kind: route.key.kind.name,
-                from_namespace: route.namespace(),
-                to_namespace,
-                to_name: &name.text,
-            };
+            let own = Permit { to_namespace, to_name: &name.text, ..for_any };
             [
                 own,
                 Permit { to_name: "", ..own },
                 Permit { from_kind: "", from_namespace: "", to_namespace, to_name: "" },
             ]
         });
-        is_in_view
-            && !permits.into_iter().any(|permit| self.0.contains(&(from.name.cluster.as_deref(), permit)))
+        is_in_view && !permits.into_iter().any(|permit| self.permits.contains(&(cluster, permit)))
     }
 }

@@ -14,7 +14,7 @@ fn object(kind: &str, name: &str, rest: &str) -> String {
         "StatefulSet" => "apps/v1",
         "Ingress" => "networking.k8s.io/v1",
         "EndpointSlice" => "discovery.k8s.io/v1",
-        "HTTPRoute" | "Gateway" => "gateway.networking.k8s.io/v1",
+        "HTTPRoute" | "Gateway" | "ReferenceGrant" => "gateway.networking.k8s.io/v1",
         "Route" => "route.openshift.io/v1",
         "VirtualService" | "DestinationRule" => "networking.istio.io/v1",
         "Prometheus" | "ServiceMonitor" | "PodMonitor" | "PrometheusRule" => "monitoring.coreos.com/v1",
@@ -503,6 +503,34 @@ fn a_renamed_service_leaves_its_route_behind() {
         let scratch = Scratch::with(&[("kustomization.yaml", "resources: [it.yaml]"), ("it.yaml", &text)]);
         assert_eq!(codes(&scratch, &[]), expected, "{beside}");
     }
+}
+
+#[test]
+fn a_route_is_held_against_the_service_of_its_own_name() {
+    let text =
+        web() + &pod("") + &spec("HTTPRoute", "web", "rules: [{backendRefs: [{name: old, port: 80}]}]");
+    assert_eq!(
+        codes(&Scratch::with(&[("kustomization.yaml", "resources: [it.yaml]"), ("it.yaml", &text)]), &[]),
+        MISSING
+    );
+}
+
+#[test]
+fn a_grant_for_another_service_shows_where_grants_are_kept() {
+    let backend = "{name: outpost, namespace: auth, port: 80}";
+    let route = spec(
+        "HTTPRoute",
+        "a",
+        &format!("parentRefs: [{{name: edge}}], rules: [{{backendRefs: [{backend}]}}]"),
+    );
+    let from = "from: [{group: gateway.networking.k8s.io, kind: HTTPRoute, namespace: shop}]";
+    let grant = |name| {
+        spec("ReferenceGrant", "auth/a", &format!("{from}, to: [{{group: '', kind: Service, name: {name}}}]"))
+    };
+    expect(
+        &route,
+        [(String::new(), FINE), (grant("outpost"), FINE), (grant("old"), "reference-grant-missing")],
+    );
 }
 
 #[test]

@@ -167,7 +167,8 @@ fn a_scraped_port_is_a_warning_only_where_anyone_can_reach_it() {
     for (keys, warns) in [
         ("expose: public, scrape: metrics", true),
         ("expose: public, scrape: metrics, allow: 203.0.113.0/24", false),
-        ("expose: public, scrape: 9100", false),
+        // The port named `metrics` is still public.
+        ("expose: public, scrape: 9100", true),
         ("expose: private, scrape: metrics", false),
         ("expose: node, scrape: metrics", false),
     ] {

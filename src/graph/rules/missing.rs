@@ -282,7 +282,18 @@ impl<'a> Inquiry<'_, 'a> {
         ))
     }
 
-    /// The route's own kustomization has a Service that starts with the same word, and that no route leads to.
+    /// The releases and custom resources of all builds with whose name the Service's starts.
+    fn makers_anywhere(&self) -> impl Iterator<Item = PlacedManifest<'a>> {
+        let name = self.name.text.as_str();
+        let makers = self.graph.objects.makers_of(Search::inputs(self.link.referrer.build, ""), name);
+        makers.filter(move |maker| {
+            name.strip_prefix(maker.object.name())
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+        })
+    }
+
+    /// The route's own kustomization has a Service that no route leads to, and that starts with the same word or has the
+    /// route's name.
     fn left_without_route(&self) -> Option<Evidence> {
         const NEIGHBOURS: usize = 64;
         let (link, from, objects) = (self.link, self.link.referrer.build, &self.graph.objects);
@@ -294,7 +305,8 @@ impl<'a> Inquiry<'_, 'a> {
         let service =
             objects.services.find(Search::build(from, link.namespace()), &[]).take(NEIGHBOURS).find(
                 |service| {
-                    service.object.name().split('-').next() == word
+                    (service.object.name().split('-').next() == word
+                        || service.object.name() == link.referrer.object.name())
                         && link.reference.port_of(&service.service).is_some()
                         && could_be_meant(link, service)
                         && !self.graph.selected_by(*service).is_empty()
@@ -305,7 +317,7 @@ impl<'a> Inquiry<'_, 'a> {
                             .any(|other| is_route(other) && !other.is_distant)
                 },
             )?;
-        let is_made_elsewhere = objects.may_come_from_chart(Search::inputs(from, ""), &self.name.text);
+        let is_made_elsewhere = self.makers_anywhere().next().is_some();
         (!is_made_elsewhere).then(|| Evidence::other_name("which is not among the inputs", service))
     }
 
@@ -339,11 +351,6 @@ impl<'a> Inquiry<'_, 'a> {
         let (name, search) = (self.name.text.as_str(), Search::inputs(link.referrer.build, ""));
         let services =
             objects.services.find(search, &[Mark::Name(name)]).filter(|one| could_be_meant(link, one));
-        let is_stem = |maker: &PlacedManifest| {
-            name.strip_prefix(maker.object.name())
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
-        };
-        let makers = objects.makers_of(search, name).filter(is_stem);
         let (from, own) = (link.referrer.build, home_of(link.referrer.object));
         // Other projects in the inputs may use the same names.
         let is_near = |build: &Build, namespace: &str| {
@@ -352,7 +359,7 @@ impl<'a> Inquiry<'_, 'a> {
         };
         let (object, _) = services
             .map(|one| (one.object, one.build))
-            .chain(makers.map(|one| (one.object, one.build)))
+            .chain(self.makers_anywhere().map(|one| (one.object, one.build)))
             .find(|&(object, build)| is_near(build, home_of(object)))?;
         let namespace = home_of(object);
         Some(Evidence {
