@@ -125,7 +125,7 @@ impl Rendered {
         let deleted = changes.list.iter().filter(|change| change.new.is_none());
         answer.notes.extend(deleted.map(|change| format!("note: deleted {}", change.path.display())));
         answer.notes.extend(left_alone(&changes));
-        answer.notes.extend(upgrades(&changes, &generated, ["turned off", "wrote"]));
+        answer.notes.extend(upgrades(&changes, &generated, ["turned off", "gave"]));
         run.discard(generated);
         Ok((changes.list.into_iter().chain(changes.checksums).chain(changes.upgrades).collect(), answer))
     }
@@ -164,8 +164,9 @@ fn upgrades(
             verbs[0]
         )
     });
-    let of_routes = may_mend_routes
-        .then(|| format!("note: {} each route as its controller needs it; read the difference", verbs[1]));
+    let of_routes = may_mend_routes.then(|| {
+        format!("note: {} the routes the form that their controllers need; read the difference", verbs[1])
+    });
     of_ports.into_iter().chain(of_routes)
 }
 

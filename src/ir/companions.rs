@@ -9,7 +9,7 @@ use crate::text::yaml::{Node, Text};
 #[derive(Debug, Default)]
 pub struct Companions {
     pub routes: Vec<RouteObject>,
-    pub monitor: Option<Monitor>,
+    pub monitor: Option<Box<Monitor>>,
     pub certificate: Option<Certificate>,
     /// Never empty, and each address once.
     pub endpoints: Option<Stated<Vec<Spanned<IpAddr>>>>,

@@ -130,7 +130,7 @@ pub(super) fn check_layers(documents: &[&Node], root: &Node, environments: &[Ent
             && (written.value.get("ports").is_none() || is_slip_in_name(&written.key, &meant.key))
     };
     let is_lost_gateway = |written: &Entry, meant: &Entry| {
-        ["annotations", "issuer", "secret", "listener", "reach"]
+        ["allow", "annotations", "issuer", "secret", "certificate", "listener", "reach"]
             .iter()
             .any(|key| written.value.get(key).is_some())
             && is_slip_in_name(&written.key, &meant.key)

@@ -1,6 +1,7 @@
 //! Every key of a route on every controller. The snapshots and the tables in the docs come from these runs.
 
 mod importing;
+mod protections;
 mod sharing;
 
 use serde_json::{Value, json};
@@ -270,4 +271,20 @@ defaults: {ports: 80, name: '{{ component }}-v1', route: {host: '{{ component }}
 components: {a: {}, b: {}}";
     let backends = services(spec, &[])[3]["spec"]["rules"][0]["backendRefs"].clone();
     assert_eq!(Vec::from_iter(items(&backends).iter().map(|one| &one["name"])), ["a-v1", "b-v1"]);
+}
+
+/// The tree is as 0.1.0 wrote it. Its Ingress also takes `/apiary`, and its HTTPRoute leads to a gRPC port.
+#[test]
+fn routes_from_before_the_checksum_stay_current_and_are_mended_by_the_next_write() {
+    let scratch = Scratch::new();
+    scratch
+        .shell(&format!("cp -r '{}'/. .", project("tests/cli/route_keys/written-by-0.1.0").display()))
+        .ok();
+    scratch.render(&["check", "."]).ok();
+    let checked = scratch.render(&["spec.yaml", "-k", "tree", "--check"]);
+    assert!(checked.code == 0 && checked.stderr.contains("their controllers need"), "{checked:?}");
+    scratch.render(&["spec.yaml", "-k", "tree"]).ok();
+    scratch.render(&["spec.yaml", "-k", "fresh"]).ok();
+    assert_eq!(scratch.files("tree"), scratch.files("fresh"));
+    assert!(scratch.read("tree/ingress-api-edge.yaml").contains("path: /api/\n"));
 }

@@ -6,15 +6,27 @@ use serde_json::Value;
 
 use crate::server::Server;
 use crate::support::random_routes::{self, ENVIRONMENTS, NAMESPACES};
-use crate::support::{Scratch, by_name, case_count, documents, list, pipe, project, seeded, tool};
+use crate::support::{
+    Scratch, by_name, case_count, documents, list, pipe, project, random_route_keys, seeded, tool,
+};
 
 #[test]
 fn the_server_takes_all_that_random_specs_give_and_a_second_apply_changes_nothing() {
     let Some(server) = Server::start_with_crds() else { return };
+    server.add_unchecked_kinds(&[
+        "gateway.envoyproxy.io/v1alpha1 SecurityPolicy securitypolicies",
+        "gateway.networking.k8s.io/v1alpha2 TCPRoute tcproutes",
+        "gateway.networking.k8s.io/v1alpha2 UDPRoute udproutes",
+        "traefik.io/v1alpha1 Middleware middlewares",
+        "traefik.io/v1alpha1 ServersTransport serverstransports",
+    ]);
     let (mut random, mut objects, mut refused) = (seeded(), Vec::new(), 0);
-    for case in 0..case_count(60) {
-        let run =
-            pipe(&["-", "-e", ENVIRONMENTS[case % ENVIRONMENTS.len()]], random_routes::spec(&mut random));
+    for case in 0..case_count(120) {
+        let run = if case % 4 == 0 {
+            pipe(&["-", "-e", ENVIRONMENTS[case % ENVIRONMENTS.len()]], random_routes::spec(&mut random))
+        } else {
+            pipe(&["-"], random_route_keys::spec(&mut random).to_string())
+        };
         if run.code != 0 {
             run.fails(1);
             refused += 1;
@@ -34,7 +46,7 @@ fn the_server_takes_all_that_random_specs_give_and_a_second_apply_changes_nothin
     let stream = format!("---\n{}", objects.join("\n---\n"));
     let all = documents(&stream);
     let kinds = BTreeSet::from_iter(all.iter().map(|object| object["kind"].as_str().unwrap()));
-    assert_eq!(kinds.len(), 7, "{kinds:?}");
+    assert!(kinds.len() >= 11, "{kinds:?}");
     assert!(refused > 0, "no spec had a doubtful value");
     for outcome in ["created", "unchanged"] {
         let applied = server.kubectl(&["apply", "--warnings-as-errors", "-f", "-"], &stream).ok();

@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use serde_json::{Value, json};
 
-use crate::support::{Run, Scratch, items, project, run, shared, tool};
+use crate::support::{Run, Scratch, items, list, project, run, shared, tool};
 
 /// The version whose rules `render` applies unless it is given another.
 const DEFAULT_VERSION: &str = "1.34";
@@ -53,6 +53,30 @@ impl Server {
         server.kubectl(&["create", "-f", "-"], &server.home.shell(&script).ok()).ok();
         server.kubectl(&["wait", "--for=condition=Established", "--timeout=120s", "crd", "--all"], "").ok();
         Some(server)
+    }
+
+    /// Adds kinds whose own CRDs are not at hand, each as `GROUP/VERSION Kind plural`. The server takes any fields in them.
+    pub fn add_unchecked_kinds(&self, kinds: &[&str]) {
+        let crd = |row: &&str| {
+            let [group, version, kind, plural] = Vec::from_iter(row.split(['/', ' ']))[..] else {
+                panic!("{row}")
+            };
+            let schema =
+                json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+            json!({
+                "apiVersion": "apiextensions.k8s.io/v1",
+                "kind": "CustomResourceDefinition",
+                "metadata": {"name": format!("{plural}.{group}"), "annotations": {"api-approved.kubernetes.io": "unapproved"}},
+                "spec": {
+                    "group": group,
+                    "scope": "Namespaced",
+                    "names": {"kind": kind, "plural": plural},
+                    "versions": [{"name": version, "served": true, "storage": true, "schema": schema}],
+                },
+            })
+        };
+        self.kubectl(&["create", "-f", "-"], &list(kinds.iter().map(crd))).ok();
+        self.kubectl(&["wait", "--for=condition=Established", "--timeout=120s", "crd", "--all"], "").ok();
     }
 
     pub fn wait_for_turn() -> MutexGuard<'static, ()> {

@@ -15,7 +15,22 @@ const INSIDE: &str = "RENDER_TEST_IN_OWN_NETWORK";
 pub const BACKEND_ADDRESS: &str = "192.0.2.10";
 const TRAEFIK_ADDRESS: &str = "127.0.0.1:8000";
 
-/// Each backend answers with its name.
+/// Traefik's CRD provider waits for all of these.
+const TRAEFIK_KINDS: [&str; 10] = [
+    "traefik.io/v1alpha1 IngressRoute ingressroutes",
+    "traefik.io/v1alpha1 IngressRouteTCP ingressroutetcps",
+    "traefik.io/v1alpha1 IngressRouteUDP ingressrouteudps",
+    "traefik.io/v1alpha1 Middleware middlewares",
+    "traefik.io/v1alpha1 MiddlewareTCP middlewaretcps",
+    "traefik.io/v1alpha1 ServersTransport serverstransports",
+    "traefik.io/v1alpha1 ServersTransportTCP serverstransporttcps",
+    "traefik.io/v1alpha1 TLSOption tlsoptions",
+    "traefik.io/v1alpha1 TLSStore tlsstores",
+    "traefik.io/v1alpha1 TraefikService traefikservices",
+];
+pub const CRD_PROVIDER: &str = "--providers.kubernetesCRD=true";
+
+/// Each backend answers with its name, and has the path that it got in the header `Path`.
 pub const BACKENDS: [(&str, u16); 5] =
     [("site", 9001), ("api", 9002), ("docs", 9003), ("admin", 9004), ("metrics", 9005)];
 
@@ -185,6 +200,9 @@ pub fn start_with(flags: &[&str]) -> Option<(Traefik, Server)> {
     }
     let server = Server::start_with_crds().unwrap();
     server.kubectl(&["apply", "-f", "-"], &format!("---{PLATFORM}")).ok();
+    if flags.contains(&CRD_PROVIDER) {
+        server.add_unchecked_kinds(&TRAEFIK_KINDS);
+    }
     Some((Traefik::start(&server, flags), server))
 }
 
@@ -203,11 +221,12 @@ fn run_again_in_own_network() {
 pub fn serve(listener: &TcpListener, name: &str) {
     for mut stream in listener.incoming().flatten() {
         let head = BufReader::new(&stream).lines().map_while(Result::ok);
-        head.take_while(|line| !line.is_empty()).for_each(drop);
+        let head = Vec::from_iter(head.take_while(|line| !line.is_empty()));
+        let path = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default();
+        let length = name.len();
         _ = write!(
             stream,
-            "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{name}",
-            name.len()
+            "HTTP/1.1 200 OK\r\nConnection: close\r\nPath: {path}\r\nContent-Length: {length}\r\n\r\n{name}"
         );
     }
 }
@@ -236,6 +255,10 @@ impl Traefik {
             .unwrap();
         let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None);
         Self { process, agent: config.timeout_global(Some(Duration::from_secs(5))).build().into(), scratch }
+    }
+
+    pub fn log(&self) -> String {
+        self.scratch.read("log")
     }
 
     /// The backend that answers, or `None` if no route takes the request.
@@ -267,7 +290,7 @@ impl Traefik {
             if wrong.is_empty() {
                 return;
             }
-            assert!(Instant::now() < deadline, "{stage}: {wrong:#?}\n{}", self.scratch.read("log"));
+            assert!(Instant::now() < deadline, "{stage}: {wrong:#?}\n{}", self.log());
             std::thread::sleep(Duration::from_millis(200));
         }
     }

@@ -7,6 +7,7 @@ pub mod editor;
 mod normalize;
 pub mod random;
 pub mod random_objects;
+pub mod random_route_keys;
 pub mod random_routes;
 pub mod verdicts;
 

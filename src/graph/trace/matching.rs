@@ -12,6 +12,7 @@ use crate::kube::kinds::{
     self, Condition, Path, PathKind, Redirect, Test, Tls, Traffic, ViaKind, host_covers,
 };
 use crate::platform::gateways::Dialect;
+use crate::platform::gateways::filters::Effect;
 use crate::text::placeholder::is_placeholder;
 
 #[derive(Clone, PartialEq)]
@@ -180,7 +181,21 @@ impl Matcher<'_> {
         });
         let stated = annotation("permanent-redirect").or(annotation("temporal-redirect"));
         let stated = stated.map(|url| url.replace("$request_uri", &call.path));
-        self.upgrades(entrance).then(|| call.over_https()).or(root).or(stated)
+        self.upgrades(entrance)
+            .then(|| call.over_https())
+            .or(root)
+            .or(stated)
+            .or_else(|| self.redirected_by_filter(entrance))
+    }
+
+    /// Where the first filter that does anything to the call sends it.
+    fn redirected_by_filter(&self, entrance: &Entrance) -> Option<String> {
+        let filters = entrance.filters();
+        let first = filters.all.iter().find(|filter| filter.effect != Effect::Passes)?;
+        let Effect::Redirects { regex, replacement } = &first.effect else { return None };
+        let url = self.call.to_string();
+        let location = Regex::new(regex).ok()?.replace_all(&url, replacement.as_str()).into_owned();
+        (location != url).then_some(location)
     }
 
     /// Whether the controller sends this call on to HTTPS.

@@ -10,6 +10,7 @@ use crate::graph::branches::{End, Leg};
 use crate::graph::routes::Entrance;
 use crate::kube::kinds::{Condition, PathKind};
 use crate::platform::gateways::Dialect;
+use crate::platform::gateways::filters::Effect;
 
 /// Rivals and near misses that a trace lists.
 pub const NEAR_SHOWN: usize = 8;
@@ -149,7 +150,9 @@ impl<'a> InCluster<'_, 'a> {
 fn filter_of(entrance: &Entrance) -> Option<Doubt> {
     const MATCHER: &str = "traefik.ingress.kubernetes.io/router.pathmatcher";
     let filters = entrance.filters();
-    let first = filters.all.iter().find(|filter| filter.keeps_out()).or(filters.all.first());
+    let may_answer =
+        || filters.all.iter().filter(|filter| !matches!(filter.effect, Effect::Passes | Effect::Rewrites));
+    let first = may_answer().find(|filter| filter.keeps_out()).or(may_answer().next());
     let matcher = entrance.route.placed.annotation(MATCHER).map(|_| MATCHER.into());
     first.map(|filter| filter.name.clone()).or(matcher).map(Doubt::Filter)
 }

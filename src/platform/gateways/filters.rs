@@ -17,6 +17,22 @@ pub struct Filter {
     pub is_of_gateway: bool,
     /// What must hold for it to work, and the inputs do not show.
     pub condition: Option<&'static str>,
+    pub effect: Effect,
+}
+
+/// What it does with a request that it does not keep out.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Effect {
+    /// It may answer by itself.
+    Unknown,
+    Passes,
+    /// It passes it on with another path.
+    Rewrites,
+    /// If the regular expression is found in the URL, the client is sent to what its replacement gives.
+    Redirects {
+        regex: Text,
+        replacement: Text,
+    },
 }
 
 /// A text is all that the filter says, so that a change to it shows. Networks are sorted and disjoint.
@@ -79,7 +95,7 @@ fn is_everyone(networks: &[IpNet]) -> bool {
 
 impl Filter {
     pub fn new(name: impl Into<Text>, test: Test) -> Self {
-        Self { name: name.into(), test, is_of_gateway: false, condition: None }
+        Self { name: name.into(), test, is_of_gateway: false, condition: None, effect: Effect::Unknown }
     }
 
     pub fn on_gateway(self) -> Self {

@@ -31,7 +31,7 @@ pub fn write(plan: &mut RoutePlan) {
             }
         }
     }
-    if speaks.is_encrypted {
+    if speaks.is_encrypted && plan.speaks(&RouteProtocol::ALL).is_some() {
         if let Some(split) = split {
             let instead = "write a BackendTLSPolicy for each Service by hand, and `protocol: http` here";
             plan.cannot(split.by, "needs a BackendTLSPolicy for each Service that serves TLS", instead);
@@ -62,7 +62,7 @@ fn dial_over_tls(plan: &mut RoutePlan, speaks: Speaks) {
 /// For a controller that takes a BackendTLSPolicy's authority from a ConfigMap alone.
 pub fn refuse_secret_authority(plan: &mut RoutePlan) {
     let speaks = plan.object.speaks;
-    if speaks.is_encrypted && plan.served_certificate().is_some() {
+    if speaks.is_encrypted && plan.speaks(&RouteProtocol::ALL).is_some() {
         let instead = "write a BackendTLSPolicy with a ConfigMap by hand, and `protocol: http` here";
         plan.cannot(speaks.by, "reads the pods' certificate authority from no Secret", instead);
     }

@@ -4,7 +4,7 @@ mod writing;
 
 use compact_str::format_compact;
 
-use super::filters::{Filter, Test};
+use super::filters::{Effect, Filter, Test};
 use super::keys::{Guard, Keys};
 
 use super::{Controller, Dialect, Dialling, Encryption, ROUTE_NOT_SERVED, USUAL, View, traps};
@@ -199,9 +199,36 @@ fn follow<'v>(view: &View<'v>, mut waiting: Vec<Named<'v>>) -> Vec<(Filter, Opti
                 test = Test::Unseen(middleware.name().into());
             }
         }
-        found.push((Filter::new(named.title(), test), spec));
+        let effect = spec.filter(|_| test == Test::Open).map_or(Effect::Unknown, effect_of);
+        found.push((Filter { effect, ..Filter::new(named.title(), test) }, spec));
     }
     found
+}
+
+fn effect_of(spec: &Node) -> Effect {
+    let [only] = spec.entries() else { return Effect::Unknown };
+    match (only.key.as_str(), only.value.text_at(&["regex"]), only.value.text_at(&["replacement"])) {
+        ("compress" | "contentType" | "retry", ..) => Effect::Passes,
+        // Version 2 redirects with keys such as `sslRedirect`.
+        ("headers", ..)
+            if only
+                .value
+                .entries()
+                .iter()
+                .all(|own| !own.key.starts_with("ssl") && own.key != "allowedHosts") =>
+        {
+            Effect::Passes
+        }
+        ("addPrefix" | "replacePath" | "replacePathRegex" | "stripPrefix" | "stripPrefixRegex", ..) => {
+            Effect::Rewrites
+        }
+        ("redirectRegex", Some(regex), Some(replacement))
+            if !is_placeholder(regex) && !is_placeholder(replacement) =>
+        {
+            Effect::Redirects { regex: regex.into(), replacement: replacement.into() }
+        }
+        _ => Effect::Unknown,
+    }
 }
 
 fn test_of(spec: &Node) -> Test {

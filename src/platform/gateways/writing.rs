@@ -367,7 +367,7 @@ impl<'r> RoutePlan<'r> {
     }
 
     fn refuse_the_rest(&mut self) {
-        const GATEWAY_API: &str = "route through a `gateway`, which can, or remove it";
+        const GATEWAY_API: &str = "remove it, or route through a `gateway` whose controller can";
         const NAME_IT: &str = "say which it is with the gateway's `controller`";
         let or_name_it = |instead| if self.controller.is_some() { instead } else { NAME_IT };
         let (in_gateway_api, filter, secret, tls) = (

@@ -55,7 +55,7 @@ pub fn check_patches(object: &ServiceObject, component: &Component, version: Ver
             found.extend(patch::check(&before, written, &["spec"], annotations, version));
         }
     }
-    if let Some(monitor @ Monitor { patch: Some(written), .. }) = &companions.monitor {
+    if let Some(monitor @ Monitor { patch: Some(written), .. }) = companions.monitor.as_deref() {
         let before = Nodes::one(|nodes| owner.monitor(nodes, monitor));
         found.extend(patch::check(&before, written, &["spec", "selector"], &[], version));
     }

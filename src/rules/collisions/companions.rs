@@ -74,7 +74,10 @@ impl<'c> Ledger<'c> {
                         .iter()
                         .filter_map(|one| self.take_name(claim, one.kind, &one.name.value, one.name.span)),
                 );
-                if let Some(secret) = object.issuer().and_then(|_| object.secret()) {
+                // Two specs may ask for the certificate of one shared host, and cert-manager then makes it once.
+                if let Some(secret) =
+                    object.issuer().filter(|_| object.shared_host.is_none()).and_then(|_| object.secret())
+                {
                     found.extend(self.take_secret((claim, object.name.span), secret.value));
                 }
             }
@@ -88,7 +91,7 @@ impl<'c> Ledger<'c> {
                 objects.push(object);
             }
         }
-        if let Some(Monitor { name, span, .. }) = &companions.monitor {
+        if let Some(Monitor { name, span, .. }) = companions.monitor.as_deref() {
             let (name, span) =
                 name.as_ref().map_or((&claim.who.name, *span), |name| (&name.value, name.span));
             found.extend(self.take_name(claim, SERVICE_MONITOR.name, name, span));

@@ -64,7 +64,7 @@ impl Draft<'_> {
         };
         if !component.gaps.ports {
             let before = self.reader.failures;
-            companions.monitor = self.scrape(component, from, &settings.monitoring);
+            companions.monitor = self.scrape(component, from, &settings.monitoring).map(Box::new);
             // Which port a route takes can depend on which one is scraped.
             if self.reader.failures == before {
                 companions.routes = self.routes(component, from, environment);

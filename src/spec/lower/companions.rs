@@ -67,7 +67,7 @@ fn undone_by_patch(
     if let Some(route) = lacking {
         undone.push((Field::spec("ports"), "route", route.port.span));
     }
-    if let Some(Monitor { port: MonitoredPort::Service(name), span, .. }) = &companions.monitor
+    if let Some(Monitor { port: MonitoredPort::Service(name), span, .. }) = companions.monitor.as_deref()
         && !tcp_ports().any(|port| port.name.as_deref() == Some(name))
     {
         undone.push((Field::spec("ports"), "scrape", *span));

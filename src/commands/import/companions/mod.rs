@@ -18,7 +18,7 @@ use super::monitoring::with_monitoring;
 use super::trial::{Rendered, Trial};
 use super::{Component, Input, as_literal, one_or_list};
 use crate::kube::kinds::{ENDPOINT_SLICE, HTTP_ROUTE, INGRESS, Manifest, SERVICE_MONITOR};
-use crate::kube::{self, ServiceView};
+use crate::kube::{self, Service, ServiceView};
 use crate::spec::keys::Key;
 use requests::Served;
 use routes::{Route, Wanted};
@@ -98,6 +98,8 @@ struct Adoption<'a, 'i> {
     routes: Vec<Route>,
     /// Each gateway, host and path that a route has, as text.
     taken: HashSet<String>,
+    /// The Services that gain annotations with their routes, by their positions.
+    changed: IndexMap<usize, Service>,
 }
 
 impl<'a, 'i> Adoption<'a, 'i> {
@@ -108,7 +110,14 @@ impl<'a, 'i> Adoption<'a, 'i> {
         } else {
             with_monitoring(&draft.head, draft.input)
         };
-        Self { draft, head, positions, routes: Vec::new(), taken: HashSet::default() }
+        Self {
+            draft,
+            head,
+            positions,
+            routes: Vec::new(),
+            taken: HashSet::default(),
+            changed: IndexMap::new(),
+        }
     }
 
     fn position(&self, namespace: &str, name: &str) -> Result<usize, Reason> {
@@ -194,7 +203,19 @@ impl<'a, 'i> Adoption<'a, 'i> {
             notes.extend(kept.into_iter().map(lost));
         }
         notes.sort_by_key(|(position, _)| *position);
-        notes.into_iter().map(|(_, note)| note).collect()
+        let mut notes = Vec::from_iter(notes.into_iter().map(|(_, note)| note));
+        for (position, service) in std::mem::take(&mut self.changed) {
+            let before = std::mem::replace(&mut self.draft.services[position], service);
+            let added = self.draft.services[position]
+                .annotations()
+                .keys()
+                .filter(|key| before.annotation(key).is_none());
+            let (id, place) = (before.id(), place(input.environment));
+            notes.extend(added.map(|key| {
+                format!("the spec adds `{key}` to Service {id}{place}, for its route's controller")
+            }));
+        }
+        notes
     }
 
     /// All slices of one Service, since `endpoints` gives them together.

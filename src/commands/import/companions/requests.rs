@@ -115,17 +115,30 @@ fn path_keys(path: &str, is_exact: bool) -> Map<String, Value> {
 
 fn ingress(spec: &Value, mut blank: Served) -> Result<Vec<Served>, Reason> {
     only(spec, "spec", &["ingressClassName", "tls", "rules", "defaultBackend"])?;
-    let class = spec.get("ingressClassName").or(blank.annotations.get(CLASS_ANNOTATION));
+    // GKE takes an Ingress with no class, and its annotations show that this is for GKE.
+    let is_of_gke = |key: &String| {
+        key.starts_with("networking.gke.io/") || key.ends_with("/ingress.global-static-ip-name")
+    };
+    let implied = blank.annotations.keys().any(is_of_gke).then(|| Value::from("gce"));
+    let class = spec.get("ingressClassName").or(blank.annotations.get(CLASS_ANNOTATION)).or(implied.as_ref());
     blank.gateway = json!({"ingress": class.ok_or("it has no `ingressClassName`, and a route needs one")?});
     let is_tailscale = blank.controller() == Some("tailscale");
     if is_tailscale && let Some(host) = spec["tls"][0]["hosts"][0].as_str() {
         blank.host = host.into();
     }
     let for_all = [json!({"http": {"paths": [{"pathType": "Prefix", "backend": spec["defaultBackend"]}]}})];
+    let takes_all = |rule: &Value| {
+        let is_root = |path: &Value| {
+            path["pathType"] != "Exact" && ["/", "/*"].iter().any(|root| path["path"] == *root)
+        };
+        rule.get("host").is_none() && items(&rule["http"]["paths"]).iter().any(is_root)
+    };
     let rules = match (spec.get("defaultBackend"), items(&spec["rules"])) {
-        (None, rules) => rules,
         (Some(_), []) => &for_all,
-        (Some(_), _) => return Err("it has a `defaultBackend` beside its rules".into()),
+        (Some(_), rules) if !rules.iter().all(takes_all) => {
+            return Err("it has a `defaultBackend` beside its rules".into());
+        }
+        (_, rules) => rules,
     };
     let mut all = Vec::new();
     for rule in rules {

@@ -72,48 +72,65 @@ pub struct Wanted<'w> {
     pub served: &'w [Served],
 }
 
+/// What some routes give.
+struct Given {
+    objects: Vec<Value>,
+    /// The Services that gain annotations for the controller, each with its position.
+    changed: Vec<(usize, Service)>,
+}
+
+/// Routes that serve what is wanted.
+struct Tried {
+    routes: Vec<Route>,
+    changed: Vec<(usize, Service)>,
+    /// The number of fields and objects that differ from the input.
+    distance: usize,
+}
+
 impl Adoption<'_, '_> {
     pub(super) fn route(&mut self, wanted: Wanted) -> Result<(), Reason> {
         let claims = Vec::from_iter(wanted.served.iter().map(Served::claim));
         if claims.iter().any(|claim| self.taken.contains(claim)) {
             return Err("another route has one of its hosts and paths".into());
         }
-        let routes =
+        let Tried { routes, changed, .. } =
             self.nearest(&wanted, true).or_else(|reason| self.nearest(&wanted, false).map_err(|_| reason))?;
+        self.changed.extend(changed);
         self.taken.extend(claims);
         self.routes.extend(routes);
         self.draft.companions.extend(wanted.objects);
         Ok(())
     }
 
-    fn nearest(&self, wanted: &Wanted, has_keys: bool) -> Result<Vec<Route>, Reason> {
-        let (mut best, mut first_reason) = (None::<(usize, Vec<Route>)>, None);
+    fn nearest(&self, wanted: &Wanted, has_keys: bool) -> Result<Tried, Reason> {
+        let (mut best, mut first_reason) = (None::<Tried>, None);
         for wording in Wording::all(has_keys, wanted.served) {
             match self.try_wording(wanted, wording) {
-                Ok((0, routes)) => return Ok(routes),
-                Ok(tried) if best.as_ref().is_none_or(|best| tried.0 < best.0) => best = Some(tried),
+                Ok(tried) if tried.distance == 0 => return Ok(tried),
+                Ok(tried) if best.as_ref().is_none_or(|best| tried.distance < best.distance) => {
+                    best = Some(tried)
+                }
                 Ok(_) => {}
                 Err(reason) => _ = first_reason.get_or_insert(reason),
             }
         }
-        best.map(|(_, routes)| routes).ok_or(first_reason.unwrap_or_default())
+        best.ok_or(first_reason.unwrap_or_default())
     }
 
-    /// Gives the routes, and the number of fields in which their objects differ from the wanted ones.
-    fn try_wording(&self, wanted: &Wanted, wording: Wording) -> Result<(usize, Vec<Route>), Reason> {
+    fn try_wording(&self, wanted: &Wanted, wording: Wording) -> Result<Tried, Reason> {
         let mut routes = self.worded(wanted, wording)?;
         if routes.len() > 1 && !wording.has_issuer {
             return Err("several Ingresses would ask for one certificate".into());
         }
         // What the spec writes by itself need not be said.
         let bare = Vec::from_iter(routes.iter().map(|route| route.without_annotations(|_, _| true)));
-        if let Ok(given) = self.given_by(&bare) {
+        if let Ok(Given { objects: given, .. }) = self.given_by(&bare) {
             let is_written = |key: &str, value: &Value| {
                 given.iter().any(|one| one["metadata"]["annotations"][key] == *value)
             };
             routes = routes.iter().map(|route| route.without_annotations(is_written)).collect();
         }
-        let given = self.given_by(&routes)?;
+        let Given { objects: given, changed } = self.given_by(&routes)?;
         let may_be_several = matches!(wanted.served[0].controller(), Some("nginx" | "traefik"));
         if given.len() > wanted.objects.len() && !may_be_several {
             return Err(format!(
@@ -122,7 +139,7 @@ impl Adoption<'_, '_> {
             ));
         }
         compare::difference(&given, &wanted.objects).map_or(Ok(()), Err)?;
-        Ok((compare::distance(&given, &wanted.objects), routes))
+        Ok(Tried { distance: compare::distance(&given, &wanted.objects) + changed.len(), routes, changed })
     }
 
     fn worded(&self, wanted: &Wanted, wording: Wording) -> Result<Vec<Route>, Reason> {
@@ -156,8 +173,8 @@ impl Adoption<'_, '_> {
         Ok(routes.into_iter().map(route).collect())
     }
 
-    /// The route objects that the components give with these routes, and no others.
-    fn given_by(&self, routes: &[Route]) -> Result<Vec<Value>, Reason> {
+    /// What the components give with these routes, and no others.
+    fn given_by(&self, routes: &[Route]) -> Result<Given, Reason> {
         let (mut components, mut gateways) = (IndexMap::<usize, Vec<Value>>::new(), Map::new());
         for route in routes {
             let via = format!("trial-{}", gateways.len());
@@ -187,12 +204,19 @@ impl Adoption<'_, '_> {
         if let Some(error) = errors.first() {
             return Err(error.problem.message.clone());
         }
-        if !components.keys().map(|&position| &self.draft.services[position]).eq(&services) {
-            return Err("its controller needs a change to the Service".into());
+        let mut changed = Vec::new();
+        for (&position, given) in components.keys().zip(services) {
+            let mut without_annotations = given.clone();
+            without_annotations.metadata.annotations =
+                self.draft.services[position].metadata.annotations.clone();
+            if without_annotations != self.draft.services[position] {
+                return Err("its controller needs a change to the Service".into());
+            }
+            changed.extend((given != without_annotations).then_some((position, given)));
         }
         companions
             .retain(|object| !["ServiceMonitor", "EndpointSlice"].iter().any(|kind| object["kind"] == *kind));
-        Ok(companions)
+        Ok(Given { objects: companions, changed })
     }
 }
 

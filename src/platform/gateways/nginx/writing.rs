@@ -40,7 +40,10 @@ fn ingress(plan: &mut RoutePlan) {
         // It passes the bytes on before any filter sees them, so `allow` is left to be refused.
         return plan.demand(speaks.by, key!("ssl-passthrough"), true);
     }
-    if let Some(allow) = plan.allow() {
+    // It answers with a redirect before it looks at the client.
+    if plan.object.handling().redirect.is_none()
+        && let Some(allow) = plan.allow()
+    {
         let ranges = ranges(allow).join(",");
         plan.demand(allow.by, key!("allowlist-source-range"), &ranges);
         plan.forbid(allow.by, key!("whitelist-source-range"), |raw| raw != ranges);

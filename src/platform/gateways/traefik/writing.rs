@@ -3,20 +3,33 @@
 use serde_json::{Value, json};
 
 use crate::ir::{
-    Handling, PathForm, RouteAnnotation, RouteObject, RouteProtocol, Setting, Spanned, Speaks, Stated,
+    Handling, PathForm, Route, RouteAnnotation, RouteObject, RouteProtocol, Setting, Spanned, Speaks, Stated,
 };
 use crate::platform::gateways::writing::{RoutePlan, STANDARD, Writing, ranges, rewriting};
 use crate::text::yaml::Text;
 
-pub const WRITING: Writing = Writing { ingress, gateway, rank: |_, route| route.is_exact.into(), ..STANDARD };
+pub const WRITING: Writing = Writing { ingress, gateway, rank, ..STANDARD };
 
 const API_VERSION: &str = "traefik.io/v1alpha1";
 const MIDDLEWARES: &str = "traefik.ingress.kubernetes.io/router.middlewares";
 const PRIORITY: &str = "traefik.ingress.kubernetes.io/router.priority";
 
-/// The longest rule wins, and that for the exact path `/api` is shorter than that for the prefix `/`. This is longer than
-/// any host and path.
-const EXACT_PRIORITY: i32 = 10_000;
+/// Those that need a priority cannot share an Ingress with those that need none, or another.
+fn rank(_: &RouteObject, route: &Route) -> i32 {
+    i32::from(route.is_exact) + 2 * i32::from(route.host.value.starts_with('*') && !route.takes_any_path())
+}
+
+/// The longest rule wins, and that for the exact path `/api` is shorter than that for the prefix `/`.
+fn exact_priority(routes: &[Route]) -> usize {
+    const ABOVE_ANY_RULE: usize = 10_000;
+    // A wildcard must not take a path from a named host, so it gets no more than its rule as a prefix would have.
+    let of = |Route { host, path, .. }: &Route| match host.value.as_str() {
+        Route::ANY_HOST => "PathPrefix(`/`)".len() + path.value.len(),
+        host if host.starts_with('*') => "Host(``) && PathPrefix(`/`)".len() + host.len() + path.value.len(),
+        _ => ABOVE_ANY_RULE,
+    };
+    routes.iter().map(of).max().unwrap_or_default()
+}
 
 fn ingress(plan: &mut RoutePlan) {
     if let Some(by) = plan.only_tls() {
@@ -49,7 +62,7 @@ fn ingress(plan: &mut RoutePlan) {
 fn match_whole_segments(plan: &mut RoutePlan) {
     let by = Setting { name: "path", span: plan.first().path.span };
     if plan.first().is_exact {
-        return plan.suggest(by, PRIORITY, EXACT_PRIORITY + 1);
+        return plan.suggest(by, PRIORITY, exact_priority(&plan.object.routes) + 1);
     }
     let prefixes = Vec::from_iter(plan.object.routes.iter().filter(|route| route.has_prefix()).cloned());
     if prefixes.is_empty() {
@@ -60,9 +73,10 @@ fn match_whole_segments(plan: &mut RoutePlan) {
         return;
     }
     plan.lowered().paths = PathForm::Beneath;
+    let value = exact_priority(&prefixes).to_string().into();
     let twin = plan.twin("exact", prefixes);
     twin.paths = PathForm::Itself;
-    let value = EXACT_PRIORITY.to_string().into();
+
     twin.annotations.push(RouteAnnotation { key: PRIORITY.into(), value, by, is_demanded: true });
 }
 
