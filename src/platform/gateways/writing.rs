@@ -33,8 +33,10 @@ pub struct Writing {
     /// The controller reads the class from the annotation, and not from `ingressClassName`.
     pub reads_class_annotation: bool,
     /// What goes wrong between the Ingresses of one class in one cluster.
-    pub clashes: Option<fn(&[&RouteObject]) -> Vec<Clash>>,
+    pub clashes: Option<FindClashes>,
 }
+
+type FindClashes = fn(&[&RouteObject]) -> Vec<Clash>;
 
 /// For a controller that reads only what Kubernetes defines.
 pub const STANDARD: Writing = Writing {

@@ -39,6 +39,8 @@ struct Address<'c> {
 }
 
 type Holder<'c> = (&'c Claim, Span);
+/// Two lists of one length.
+type Ingresses<'c> = (Vec<&'c Claim>, Vec<&'c RouteObject>);
 
 /// Who has what, as the apply goes on.
 #[derive(Default)]
@@ -49,11 +51,7 @@ pub struct Ledger<'c> {
     secrets: HashMap<(&'c str, Text), Holder<'c>>,
     routes: Requests<'c, Address<'c>, Holder<'c>>,
     /// The Ingresses of each class and controller, for those that can clash in ways of their own.
-    ingresses: IndexMap<
-        (&'c str, &'static str),
-        (Vec<&'c Claim>, Vec<&'c RouteObject>),
-        foldhash::fast::RandomState,
-    >,
+    ingresses: IndexMap<(&'c str, &'static str), Ingresses<'c>, foldhash::fast::RandomState>,
 }
 
 fn collision(problem: Problem, (claim, span): Holder, (first, first_span): Holder) -> Diagnostic {

@@ -72,6 +72,9 @@ pub struct Wanted<'w> {
     pub served: &'w [Served],
 }
 
+/// Items of `route` by their text, each with its hosts apart.
+type Items = IndexMap<String, (Value, Vec<Value>)>;
+
 /// What some routes give.
 struct Given {
     objects: Vec<Value>,
@@ -145,8 +148,8 @@ impl Adoption<'_, '_> {
     fn worded(&self, wanted: &Wanted, wording: Wording) -> Result<Vec<Route>, Reason> {
         let object = &wanted.objects[0];
         let leads_somewhere = wanted.served.iter().find(|served| !served.service.is_empty());
-        // For each Service and gateway, the hosts of each item.
-        let mut routes = IndexMap::<(usize, String), (Value, IndexMap<String, (Value, Vec<Value>)>)>::new();
+        // By Service and gateway.
+        let mut routes = IndexMap::<(usize, String), (Value, Items)>::new();
         for served in wanted.served {
             let service = [served].into_iter().chain(leads_somewhere).find(|one| !one.service.is_empty());
             let position =
@@ -158,10 +161,7 @@ impl Adoption<'_, '_> {
             items.entry(item.to_string()).or_insert((item, Vec::new())).1.push(served.host.as_str().into());
         }
         let mut name = object["metadata"]["name"].as_str().map(str::to_owned);
-        let route = |((position, _), (gateway, items)): (
-            (usize, String),
-            (Value, IndexMap<_, (Value, Vec<Value>)>),
-        )| {
+        let route = |((position, _), (gateway, items)): ((usize, String), (Value, Items))| {
             let name = name.take();
             let complete = |(mut item, hosts): (Value, _)| {
                 item["host"] = one_or_list(hosts).unwrap_or_default();
