@@ -48,7 +48,7 @@ fn what_the_cluster_added_is_no_change() {
     let change = diff(&stored(|_| {}), &SPEC.replace("true", "true, labels: {a: b}")).remove(0);
     assert_eq!(
         change,
-        json!({"service": "shop/web", "action": "update", "refused": false, "converges": true, "hazards": [], "patch": {"metadata": {"labels": {"a": "b"}}}, "build": "new", "routes": {"added": [], "removed": []}, "related": []})
+        json!({"service": "shop/web", "action": "update", "refused": false, "converges": true, "hazards": [], "patch": {"metadata": {"labels": {"a": "b"}}}, "build": "new", "cluster": null, "routes": {"added": [], "removed": []}, "related": []})
     );
 }
 

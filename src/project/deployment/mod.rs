@@ -150,7 +150,14 @@ impl<'a> Deploying<'a> {
         if files.is_empty() && !request.paths.iter().any(is_place) {
             return None;
         }
-        if request.paths.iter().any(|path| run.files.resolve(path).starts_with(self.surroundings.root())) {
+        // Outside git, the root around a folder that is gone is whichever folder is left above it.
+        let is_inside = |path: &PathBuf| {
+            let path = run.files.resolve(path);
+            path.starts_with(self.surroundings.root())
+                && (self.surroundings.is_git()
+                    || path.parent().is_some_and(|folder| run.files.is_folder(folder)))
+        };
+        if request.paths.iter().any(is_inside) {
             let others = self
                 .surroundings
                 .files()
