@@ -120,7 +120,8 @@ fn filters(view: &View, filters: &mut Vec<Filter>) {
         for (policy, section) in policies {
             let Some(spec) = policy.root.get("spec") else { continue };
             let mut tests = tests_of(spec);
-            if !(is_sure && section.is_none()) && !tests.is_empty() {
+            let covers_all = is_sure && section.is_none();
+            if !covers_all && !tests.is_empty() {
                 tests = vec![Test::Unseen(format_compact!("{tests:?}"))];
             }
             filters.extend(

@@ -1,5 +1,6 @@
 //! The annotations that controllers read on a route.
 
+use std::collections::hash_map::Entry;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
@@ -140,8 +141,8 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
             let key = Key { controller, name, kind, guard };
             if let Some(start) = key.text().strip_suffix('*') {
                 table.patterns.push((start.into(), key));
-            } else if !table.exact.contains_key(&key.text()) {
-                table.exact.insert(key.text(), key);
+            } else if let Entry::Vacant(free) = table.exact.entry(key.text()) {
+                free.insert(key);
                 table.all.push(key);
             }
         }
