@@ -1,7 +1,7 @@
 //! Apps, which are the objects that deploy others, and the clusters that they declare.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::kube;
@@ -71,6 +71,7 @@ impl fmt::Display for AppId {
 
 pub struct App {
     pub id: AppId,
+    pub file: Arc<Path>,
     /// The cluster that it lives in, which need not be the one that it deploys to.
     pub home: Text,
     /// The app that deploys or generates it.

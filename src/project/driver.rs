@@ -18,6 +18,7 @@ use super::surroundings::Surroundings;
 use super::{
     Build, BuildKind, Error, GeneratedFiles, Paths, Project, Request, Run, Together, collisions, refusals,
 };
+use crate::deploy::app::App;
 use crate::deploy::clusters;
 use crate::graph::{self, Graph};
 use crate::kube::kinds::Written;
@@ -129,6 +130,15 @@ impl Run<'_> {
         diagnostics.extend(builds.iter_mut().flat_map(Build::take_diagnostics));
         diagnostics.extend(collisions::check(&builds, &settings.live));
         Project { builds, diagnostics, inventory, together }
+    }
+
+    /// Takes out the apps for which `is_gone` holds, with their builds.
+    pub fn undeploy(&self, project: &mut Project, is_gone: impl Fn(&App) -> bool) {
+        project.inventory.deployment.apps.retain(|app| !is_gone(app));
+        project
+            .builds
+            .retain(|build| !build.deployed.iter().flat_map(|own| &own.app).any(|app| is_gone(app)));
+        self.form_clusters(&mut project.builds, project.together);
     }
 
     pub(super) fn form_clusters(&self, builds: &mut [Build], together: Together) {

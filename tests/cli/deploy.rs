@@ -346,3 +346,27 @@ fn the_editor_shows_a_file_as_it_is_deployed() {
     assert_eq!(Vec::from_iter(findings.iter().map(|one| &one["code"])), ["public-datastore"]);
     assert!(findings[0]["message"].as_str().unwrap().contains("in cluster prod"));
 }
+
+#[test]
+fn the_apps_of_a_dropped_layer_go_with_it_and_become_no_roots() {
+    let release = "apiVersion: example.com/v1\nkind: Tunnel\nmetadata: {name: db}\n";
+    let with_flux = bootstrapped(&flux("layer", "layer", ", prune: true"));
+    with_flux.write("layer/db.yaml", flux("db", "db", ", prune: true"));
+    let with_argo = Scratch::committed(&[
+        ("root.yaml", &argo("root", "path: clusters/prod", "")),
+        ("clusters/prod/apps.yaml", &argo("layer", "path: layer", "")),
+        ("layer/db.yaml", &argo("db", "path: db", "")),
+        ("db/db.yaml", DB),
+    ]);
+    for scratch in [with_flux, with_argo] {
+        scratch.write("db/tunnel.yaml", release);
+        scratch.commit();
+        scratch.write("clusters/prod/apps.yaml", "");
+        let said = diff(&scratch);
+        assert!(said.starts_with("delete db in db in cluster") && !said.contains("create"), "{said}");
+        assert!(
+            said.contains("clusters/prod/apps.yaml changed, and was not judged (Tunnel db is removed)"),
+            "{said}"
+        );
+    }
+}

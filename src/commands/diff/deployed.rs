@@ -1,10 +1,11 @@
 //! What declared clusters add to a comparison: which builds count, and what happens to a Service that is gone.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::side::Side;
+use super::side::{Side, has_changed};
 use super::version::Key;
 use crate::deploy::app::{App, AppId};
 use crate::graph::index::PlacedService;
@@ -13,6 +14,7 @@ use crate::project::{Build, Project};
 
 /// Brings the sides to agree on which builds the paths ask about, and on the cluster of a root.
 pub fn align<'a>(old: &mut Side<'a>, new: &mut Side<'a>) {
+    drop_orphans(old, new);
     let identity = |side: &Side, build: &Build| {
         (build.name.cluster.clone(), build.name.app.clone(), side.inside(build.path()))
     };
@@ -29,6 +31,27 @@ pub fn align<'a>(old: &mut Side<'a>, new: &mut Side<'a>) {
                 side.project.builds[position].is_context = false;
             }
         }
+    }
+}
+
+/// An app that has lost its parent, while its file stays as it is, looks like a root. Nothing has begun to apply it.
+fn drop_orphans(old: &Side, new: &mut Side) {
+    let place = |side: &Side, app: &App| (side.inside(&app.file), app.id.name.clone());
+    let (children, roots): (Vec<_>, Vec<_>) =
+        old.project.inventory.deployment.apps.iter().partition(|app| app.parent.is_some());
+    let [children, roots] =
+        [children, roots].map(|apps| HashSet::from_iter(apps.into_iter().map(|app| place(old, app))));
+    let is_orphan = |app: &&Arc<App>| {
+        let place = place(new, app);
+        app.parent.is_none()
+            && children.contains(&place)
+            && !roots.contains(&place)
+            && !has_changed(old, new, &place.0)
+    };
+    let orphans = Vec::from_iter(new.project.inventory.deployment.apps.iter().filter(is_orphan).cloned());
+    if !orphans.is_empty() {
+        let orphans: HashSet<Owner> = orphans.iter().map(|app| owner(app)).collect();
+        new.run.undeploy(&mut new.project, |app| app.chain().any(|above| orphans.contains(&owner(above))));
     }
 }
 

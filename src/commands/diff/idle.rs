@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
-use super::side::Side;
-use super::unjudged::has_changed;
+use super::side::{Side, has_changed};
 use crate::kustomize::FILE_NAMES;
 
 /// Fills in `idle` on both sides.

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::version::{Key, Version};
 use crate::project::{Build, Project, Run};
-use crate::text::files::normalized;
+use crate::text::files::{FileKind, normalized};
 
 pub struct Side<'a> {
     pub run: Run<'a>,
@@ -68,4 +68,19 @@ impl<'a> Side<'a> {
             skipped: if is_cluster { HashSet::default() } else { self.skipped() },
         }
     }
+}
+
+pub fn has_changed(one: &Side, other: &Side, inside: &Path) -> bool {
+    content(one, inside) != content(other, inside)
+}
+
+/// Without carriage returns, which git may add on checkout. `None` if there is no such file.
+pub fn content(side: &Side, inside: &Path) -> Option<Vec<u8>> {
+    let path = side.path_of(inside);
+    if side.run.files.kind(&path).ok()? == FileKind::Folder {
+        return None;
+    }
+    let mut bytes = side.run.files.read(&path, usize::MAX).ok()?;
+    bytes.retain(|&byte| byte != b'\r');
+    Some(bytes)
 }

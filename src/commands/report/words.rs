@@ -136,11 +136,10 @@ impl Route<'_> {
 impl OtherRow<'_> {
     /// What stands in place of a Service.
     pub fn end_text(&self, route: &Route) -> String {
-        route
-            .way
-            .other_end
-            .clone()
-            .unwrap_or_else(|| format!("{} (not in this build)", self.named.unwrap_or_default()))
+        route.way.other_end.clone().unwrap_or_else(|| {
+            let place = if self.placement.cluster.is_some() { "in view" } else { "in this build" };
+            format!("{} (not {place})", self.named.unwrap_or_default())
+        })
     }
 }
 

@@ -188,6 +188,7 @@ impl<'a> Follower<'a> {
             self.settings.extend(files.into_iter().filter(|_| order.unseen.is_empty()));
             let app = App {
                 id,
+                file: Arc::clone(&object.file),
                 home: position.cluster.clone(),
                 parent: position.app.clone(),
                 pruning: order.pruning,

@@ -32,6 +32,7 @@ pub struct Roots<'a> {
     ground: &'a Ground<'a>,
     pub follower: Follower<'a>,
     pub starts: IndexMap<Text, Start>,
+    bootstrapped: HashSet<Text>,
     count: usize,
 }
 
@@ -62,7 +63,7 @@ pub fn bootstraps<'h>(holders: &'h [Holder], ground: &Ground) -> Vec<(Bootstrap,
 
 impl<'a> Roots<'a> {
     pub fn new(ground: &'a Ground<'a>, follower: Follower<'a>) -> Self {
-        Self { ground, follower, starts: IndexMap::new(), count: 0 }
+        Self { ground, follower, starts: IndexMap::new(), bootstrapped: HashSet::default(), count: 0 }
     }
 
     fn start(&mut self, cluster: &Text, place: Option<PathBuf>, is_open: bool) -> Position {
@@ -111,6 +112,7 @@ impl<'a> Roots<'a> {
             let own = if namesakes[&name] > 1 { path.to_string_lossy().into() } else { Text::from(name) };
             let cluster = deployed.get(&holder.file).unwrap_or(&own);
             let position = self.start(cluster, Some(repository.shown(&path)), false);
+            self.bootstrapped.insert(cluster.clone());
             self.follower.known(cluster).bootstrap = Some(one.source());
             let file = repository.run.relative(&holder.file).into();
             self.follower.add_app(&Arc::new(Object::of_file(one.kustomization, &file)), &position);
@@ -195,8 +197,9 @@ impl<'a> Roots<'a> {
         let (run, folder) = (repository.run, repository.inside(holder.folder()));
         let stage = stage::of(&folder);
         let mut cluster = Text::from(if stage.is_empty() { OWN_NAME } else { &stage });
+        // Where Flux is bootstrapped, a Kustomization that names no other cluster has been left out of these.
         let is_bootstrapped =
-            self.starts.contains_key(&cluster) && self.follower.known(&cluster).bootstrap.is_some();
+            self.bootstrapped.contains(&cluster) || (stage.is_empty() && !self.bootstrapped.is_empty());
         if is_bootstrapped && holder.apps().all(|(id, _)| id.tool == Tool::Flux) {
             return;
         }

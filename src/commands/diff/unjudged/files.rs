@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 
 use crate::commands::diff::deployed;
-use crate::commands::diff::side::Side;
+use crate::commands::diff::side::{Side, content, has_changed};
 use crate::kube::ServiceView;
 use crate::kustomize::Role;
 use crate::parallel;
@@ -15,7 +15,6 @@ use crate::project::generated::{checksum, stamp};
 use crate::project::unjudged::Tools;
 use crate::project::{Build, config};
 use crate::text::Span;
-use crate::text::files::FileKind;
 
 const INCOMPLETE: &str = "part of an incomplete build";
 
@@ -185,19 +184,4 @@ fn lost_to_incomplete_builds<'s>(old: &'s Side, new: &Side) -> Vec<&'s Path> {
         lost.extend(paths.filter(|path| lacks_a_service || !read.contains(&old.inside(path))));
     }
     lost
-}
-
-pub fn has_changed(one: &Side, other: &Side, inside: &Path) -> bool {
-    content(one, inside) != content(other, inside)
-}
-
-/// Without carriage returns, which git may add on checkout. `None` if there is no such file.
-fn content(side: &Side, inside: &Path) -> Option<Vec<u8>> {
-    let path = side.path_of(inside);
-    if side.run.files.kind(&path).ok()? == FileKind::Folder {
-        return None;
-    }
-    let mut bytes = side.run.files.read(&path, usize::MAX).ok()?;
-    bytes.retain(|&byte| byte != b'\r');
-    Some(bytes)
 }

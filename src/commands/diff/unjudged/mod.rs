@@ -15,10 +15,9 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 use indexmap::IndexSet;
 
-pub(super) use files::has_changed;
-
 use super::listed;
 use super::side::Side;
+use crate::kustomize::FILE_NAMES;
 use crate::project::Build;
 use crate::project::discover::is_kustomization;
 use crate::project::unjudged::{Coverage, Document, Tools, table};
@@ -141,13 +140,21 @@ fn cause(sides: [&Side; 2], entry: &Entry, difference: &Difference, changed: &Ch
             path.iter().count(),
         ))
     });
+    // An app comes or goes with its file, or with a kustomization that lists that.
+    let deployed = entry.document.build.and_then(|build| build.deployed.as_ref()?.app.as_ref());
+    let of_apps = deployed.into_iter().flat_map(|app| app.chain()).flat_map(|app| {
+        let file = sides[entry.side].inside(&app.file);
+        let listers = file.ancestors().skip(1).flat_map(|folder| FILE_NAMES.map(|name| folder.join(name)));
+        Vec::from_iter([file.clone()].into_iter().chain(listers))
+    });
     let mut candidates = difference
         .places
         .iter()
         .flat_map(with_variable)
         .filter_map(file_of)
         .chain([entry.file.clone()])
-        .chain(kustomizations);
+        .chain(kustomizations)
+        .chain(of_apps);
     candidates.find(|path| changed.all.contains(path)).unwrap_or_else(|| entry.file.clone())
 }
 
