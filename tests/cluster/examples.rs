@@ -33,7 +33,7 @@ pub fn rendered(spec: &str, environment: &Option<String>) -> String {
 
 #[test]
 fn kubectl_creates_every_example_and_a_second_apply_changes_nothing() {
-    let Some(server) = Server::start_with_crds() else { return };
+    let Some(server) = Server::start_for_specs() else { return };
     for namespace in ["shop", "argocd", "karmada-system", "storefront", "payments", "search"] {
         server.kubectl(&["create", "namespace", namespace], "").ok();
     }

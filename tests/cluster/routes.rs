@@ -12,14 +12,7 @@ use crate::support::{
 
 #[test]
 fn the_server_takes_all_that_random_specs_give_and_a_second_apply_changes_nothing() {
-    let Some(server) = Server::start_with_crds() else { return };
-    server.add_unchecked_kinds(&[
-        "gateway.envoyproxy.io/v1alpha1 SecurityPolicy securitypolicies",
-        "gateway.networking.k8s.io/v1alpha2 TCPRoute tcproutes",
-        "gateway.networking.k8s.io/v1alpha2 UDPRoute udproutes",
-        "traefik.io/v1alpha1 Middleware middlewares",
-        "traefik.io/v1alpha1 ServersTransport serverstransports",
-    ]);
+    let Some(server) = Server::start_for_specs() else { return };
     let (mut random, mut objects, mut refused) = (seeded(), Vec::new(), 0);
     for case in 0..case_count(120) {
         let run = if case % 4 == 0 {

@@ -46,6 +46,19 @@ impl Server {
         Self::start_version_with_crds(DEFAULT_VERSION, &shared("crds")?)
     }
 
+    /// With every kind that a spec can give.
+    pub fn start_for_specs() -> Option<Self> {
+        let server = Self::start_with_crds()?;
+        server.add_unchecked_kinds(&[
+            "gateway.envoyproxy.io/v1alpha1 SecurityPolicy securitypolicies",
+            "gateway.networking.k8s.io/v1alpha2 TCPRoute tcproutes",
+            "gateway.networking.k8s.io/v1alpha2 UDPRoute udproutes",
+            "traefik.io/v1alpha1 Middleware middlewares",
+            "traefik.io/v1alpha1 ServersTransport serverstransports",
+        ]);
+        Some(server)
+    }
+
     pub fn start_version_with_crds(version: &str, folder: &std::path::Path) -> Option<Self> {
         let server = Self::start_version(version)?;
         let script =
