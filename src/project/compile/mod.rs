@@ -116,7 +116,7 @@ pub fn environment(
     }
     compiled.facts = SpecFacts {
         gateways: environment.gateways().cloned().collect(),
-        included: spec.included.iter().cloned().collect(),
+        included: spec.included.to_vec(),
         platform: environment.platforms.balancer.map(|platform| platform.name),
         version: environment.stated_cluster.version,
     };

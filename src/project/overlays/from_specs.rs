@@ -27,7 +27,9 @@ use crate::text::{Sources, Span};
 
 /// The objects of some specs by kind and name, each with its environment.
 #[derive(Default)]
-struct SpecObjects(HashMap<(&'static str, Text), Vec<(Option<String>, Object)>>);
+struct SpecObjects(HashMap<(&'static str, Text), Vec<InEnvironment>>);
+
+type InEnvironment = (Option<String>, Object);
 
 impl SpecObjects {
     fn add(&mut self, environment: Option<&str>, objects: Vec<Object>) {
