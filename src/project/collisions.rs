@@ -57,6 +57,10 @@ fn of_first_owners<'b>(members: &[&'b Build], diagnostics: &mut Vec<Diagnostic>)
                 claims.push(std::slice::from_ref(claim));
                 continue;
             }
+            // A root that is applied once, to start a cluster, often lists the folders that its apps then take over.
+            if span == claim.name_span && [owner, build].iter().any(|build| build.name.app.is_none()) {
+                continue;
+            }
             let [one, other] =
                 [owner, build].map(|build| build.name.app.clone().unwrap_or_else(|| build.name.to_string()));
             let message = format!("{one} and {other} both deploy the Service {}", quoted(&claim.id()));

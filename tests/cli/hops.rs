@@ -182,7 +182,9 @@ fn an_address_is_reported_at_its_line() {
             ("a.env", "A=b\nURL=http://web:3004\n".into()),
         ];
         let scratch = Scratch::new();
-        files.iter().for_each(|(name, text)| _ = scratch.write(name, &text.replace('\n', newline)));
+        for (name, text) in &files {
+            scratch.write(name, &text.replace('\n', newline));
+        }
         let found = scratch.render(&["check", ".", "-o", "json"]).lines();
         let places = Vec::from_iter(
             found.iter().map(|one| format!("{}:{}", one["file"].as_str().unwrap(), one["line"])),

@@ -92,7 +92,8 @@ impl Kind {
         let resources: Value = serde_json::from_str(&listed.stdout).unwrap_or_default();
         let Some(resource) = items(&resources["resources"]).iter().find(|one| one["kind"] == kind) else {
             // Straight to stderr, so that the test runner does not hide it.
-            writeln!(std::io::stderr(), "left out, for want of its CRD: {kind} in {version}").unwrap();
+            let note = format!("left out, for want of its CRD: {kind} in {version}\n");
+            std::io::stderr().write_all(note.as_bytes()).unwrap();
             return None;
         };
         let scope = if resource["namespaced"] == true { "/namespaces/default" } else { "" };
