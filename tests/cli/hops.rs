@@ -183,7 +183,7 @@ fn an_address_is_reported_at_its_line() {
         ];
         let scratch = Scratch::new();
         for (name, text) in &files {
-            scratch.write(name, &text.replace('\n', newline));
+            scratch.write(name, text.replace('\n', newline));
         }
         let found = scratch.render(&["check", ".", "-o", "json"]).lines();
         let places = Vec::from_iter(
