@@ -124,8 +124,9 @@ impl Repository {
         }
         let path = from_root(written);
         let exists = !path.starts_with("..") && checkout.is_folder(&path);
-        // Every repository has a root, so that shows nothing against what else is known.
-        let is_telling = !path.as_os_str().is_empty() || (self.of_bootstrap.is_empty() && !self.is_named);
+        // Every repository has a root, so that shows nothing against a pinned release, or what else is known.
+        let is_telling =
+            !path.as_os_str().is_empty() || (!is_pinned && self.of_bootstrap.is_empty() && !self.is_named);
         self.check(origin, exists && is_telling)?;
         match () {
             _ if checkout.is_in_submodule(&path) && checkout.files_below(&path).is_empty() => {

@@ -109,6 +109,17 @@ fn another_revision_is_not_judged() {
 }
 
 #[test]
+fn the_root_of_a_pinned_release_is_not_taken_for_a_checkout_without_a_remote() {
+    let services_deployed = |revision: &str| {
+        let app = argo("tool", &format!("path: ./, targetRevision: {revision}"), "name: prod");
+        let scratch = Scratch::committed(&[("apps/tool.yaml", &app), ("db.yaml", DB)]);
+        let rows = scratch.render(&["report", ".", "-o", "json"]).lines();
+        rows.iter().filter(|row| row["cluster"] == "prod").count()
+    };
+    assert_eq!([services_deployed("main"), services_deployed("v1.2.0")], [1, 0]);
+}
+
+#[test]
 fn naming_a_cluster_in_the_config_changes_nothing() {
     let scratch =
         Scratch::committed(&[("db/db.yaml", DB), ("db/kustomization.yaml", "resources: [db.yaml]")]);
