@@ -40,7 +40,9 @@ pub fn run() {
         }
         folder
     });
-    let jobs = folders.each_ref().map(|folder| Job::new(folder.path(), "render check . --deny warnings"));
+    let jobs = folders.each_ref().map(|folder| {
+        Job::new(folder.path(), "render check . --deny warnings --ignore target-port-undeclared")
+    });
     let summary = String::from_utf8(jobs[1].output().stdout).unwrap();
     assert!(summary.starts_with(&format!("Checked {} Services", 100 * APPS)), "{summary}");
     let [few, many] = side_by_side(jobs.each_ref(), 7).map(|cost| cost.milliseconds);
