@@ -20,6 +20,7 @@ mod cli;
 mod commands;
 mod deploy;
 mod graph;
+mod helm;
 mod ir;
 mod kube;
 mod kustomize;

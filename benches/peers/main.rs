@@ -2,6 +2,7 @@
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, clippy::disallowed_macros)]
 
+mod charts;
 mod clusters;
 mod editing;
 mod inputs;
@@ -25,6 +26,7 @@ fn main() {
         ("checking", checking),
         ("overlays", overlays::run),
         ("clusters", clusters::run),
+        ("charts", charts::run),
         ("editing", editing::run),
         ("scaling", scaling),
         ("refusals", refusals),

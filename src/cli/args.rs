@@ -52,6 +52,8 @@ pub enum Command {
     Report(ReportArgs),
     /// Follow a request to its Service, hop by hop; exit 1 unless it arrives or is redirected
     Trace(Box<TraceArgs>),
+    /// Put the remote charts and kustomize bases that the inputs name into the cache; no other command connects
+    Fetch(FetchArgs),
     /// Explain the code of an error or warning, with a wrong and a right example, or list all codes
     Explain {
         /// A code such as node-port-taken
@@ -159,9 +161,12 @@ pub struct ManifestArgs {
     /// The platform to assume for a load balancer whose class and annotations do not show one
     #[arg(long, value_name = "NAME", value_parser = config::platform_named)]
     pub platform: Option<&'static Platform>,
-    /// Say which parts of kustomize builds could not be evaluated, such as remote bases
+    /// Say which parts of builds could not be evaluated, such as remote bases
     #[arg(short, long)]
     pub verbose: bool,
+    /// Run no Helm chart
+    #[arg(long)]
+    pub no_helm: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
@@ -281,6 +286,19 @@ pub struct ImportArgs {
     pub rules: RuleArgs,
     #[command(flatten)]
     pub manifests: ManifestArgs,
+}
+
+#[derive(Args)]
+pub struct FetchArgs {
+    /// Files, or folders to search
+    #[arg(value_name = "PATH", default_value = ".")]
+    pub paths: Vec<PathBuf>,
+    /// Also fetch what the paths named at this git revision, for `diff --from`
+    #[arg(long, value_name = "REV")]
+    pub from: Option<String>,
+    /// Fetch again what is in the cache, so that branches and version ranges move on
+    #[arg(long)]
+    pub update: bool,
 }
 
 #[derive(Args)]

@@ -12,10 +12,12 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 use indicatif::{ProgressBar, ProgressFinish};
 
+use super::host::Machine;
 use crate::parallel;
 use crate::project::Error;
 use crate::project::discover::is_walked;
 use crate::text::files::{FileKind, Files, Listing, STDIN, normalized};
+use crate::text::host::Host;
 
 #[derive(Clone)]
 pub struct Disk {
@@ -27,6 +29,7 @@ pub struct Disk {
     /// Resolving a path from the root would ask the system about each of its folders again.
     resolved: Arc<Mutex<HashMap<OsString, PathBuf>>>,
     progress: Arc<Progress>,
+    pub machine: Arc<Machine>,
 }
 
 /// Counts the files that are read, on the terminal, if that takes long and somebody is watching.
@@ -62,6 +65,7 @@ impl Disk {
             .map_err(|error| Error::io("find", Path::new("the working directory"), error))?;
         let progress = Progress { started: Instant::now(), files: 0.into(), spinner: OnceLock::new() };
         Ok(Self {
+            machine: Machine::new(&working_folder).into(),
             working_folder,
             tracked: BTreeSet::new(),
             streams: Arc::default(),
@@ -159,8 +163,9 @@ impl Files for Disk {
             .filter_entry(|entry| entry.file_name() != ".git");
         let resolved = self.resolve(folder);
         let counts = |link: &Path| {
-            fs::canonicalize(link)
-                .is_ok_and(|target| target.is_file() && !is_walked_twice(&target, &resolved))
+            listing.with_links
+                || fs::canonicalize(link)
+                    .is_ok_and(|target| target.is_file() && !is_walked_twice(&target, &resolved))
         };
         let file_path = |entry: ignore::DirEntry| {
             let is_file =
@@ -212,6 +217,10 @@ impl Files for Disk {
 
     fn git_remotes(&self, root: &Path) -> Vec<String> {
         if root.join(".git").exists() { super::git::remotes(root) } else { Vec::new() }
+    }
+
+    fn host(&self) -> Option<&dyn Host> {
+        Some(&*self.machine)
     }
 
     fn git_root(&self, path: &Path) -> Option<PathBuf> {

@@ -5,8 +5,10 @@
 mod args;
 mod console;
 mod disk;
+mod fetch;
 mod fix;
 mod git;
+mod host;
 mod lsp;
 mod requests;
 mod revision;
@@ -64,6 +66,7 @@ fn answer(cli: Cli, disk: Disk, sources: &Arc<Sources>) -> Result<Answer, Error>
         Some(Command::Trace(args)) => {
             trace::run(&run(args.options()), &args.question(console::has_color(&std::io::stdout())))
         }
+        Some(Command::Fetch(args)) => fetch::run(&disk, &args),
         Some(Command::Explain { code, output }) => explain::run(CATALOG, code.as_deref(), output.into()),
         Some(Command::Lsp { .. }) => lsp::serve(),
         Some(Command::Schema) => Ok(Answer::printing(json::pretty(&crate::spec::schema::schema()))),

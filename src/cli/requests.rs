@@ -39,7 +39,7 @@ impl RuleArgs {
 
 impl ManifestArgs {
     pub fn over(&self, options: Options) -> Options {
-        Options { platform: self.platform, verbose: self.verbose, ..options }
+        Options { platform: self.platform, verbose: self.verbose, no_helm: self.no_helm, ..options }
     }
 }
 

@@ -11,6 +11,7 @@ use super::git::{self, Blobs, Entry, Mode};
 use crate::project::Error;
 use crate::project::discover::is_walked;
 use crate::text::files::{FileKind, Files, Listing, STDIN, normalized};
+use crate::text::host::Host;
 
 /// What no revision can hold is read from the disk: files outside the repository, and those that git ignores.
 pub struct Revision {
@@ -68,13 +69,18 @@ impl Revision {
         after.map_while(move |(path, (entry, _))| Some((path.strip_prefix(folder).ok()?, entry)))
     }
 
+    /// The cache may lie in the work tree.
+    fn is_outside(&self, resolved: &Path) -> bool {
+        !resolved.starts_with(&self.root) || self.disk.machine.fetched_around(resolved).is_some()
+    }
+
     fn is_on_disk(&self, resolved: &Path) -> bool {
-        !resolved.starts_with(&self.root) || (resolved.is_file() && git::ignores(&self.root, resolved))
+        self.is_outside(resolved) || (resolved.is_file() && git::ignores(&self.root, resolved))
     }
 
     /// `None` if `path` is no link.
     fn link_target(&self, path: &Path) -> Option<PathBuf> {
-        if !path.starts_with(&self.root) {
+        if self.is_outside(path) {
             return std::fs::read_link(path).ok();
         }
         let stored = self.entries.get(path).filter(|(entry, _)| entry.mode == Mode::Link)?;
@@ -108,16 +114,16 @@ impl Files for Revision {
 
     fn list(&self, folder: &Path, listing: Listing) -> io::Result<Vec<PathBuf>> {
         let resolved = self.resolve(folder);
-        if !resolved.starts_with(&self.root) {
+        if self.is_outside(&resolved) {
             return self.disk.list(folder, listing);
         }
         let counts = |link: &Path| {
             let target = self.resolve(&resolved.join(link));
             matches!(self.kind(&target), Ok(FileKind::File { .. })) && !is_walked_twice(&target, &resolved)
         };
-        let files = self
-            .below(&resolved)
-            .filter(|(rest, entry)| listing.reaches(rest) && (entry.mode == Mode::File || counts(rest)));
+        let files = self.below(&resolved).filter(|(rest, entry)| {
+            listing.reaches(rest) && (entry.mode == Mode::File || listing.with_links || counts(rest))
+        });
         Ok(files.map(|(rest, _)| folder.join(rest)).collect())
     }
 
@@ -158,6 +164,10 @@ impl Files for Revision {
 
     fn git_remotes(&self, root: &Path) -> Vec<String> {
         self.disk.git_remotes(root)
+    }
+
+    fn host(&self) -> Option<&dyn Host> {
+        self.disk.host()
     }
 
     /// `REV:path`, as git takes it.

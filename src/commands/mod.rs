@@ -17,6 +17,7 @@ use indexmap::IndexSet;
 
 use crate::deploy::app::Gap;
 use crate::project::{Project, Run, config};
+use crate::text::host::NO_HELM;
 use crate::text::{Catalog, Diagnostic, count, printable};
 
 pub static CATALOG: Catalog = Catalog(&[
@@ -25,6 +26,7 @@ pub static CATALOG: Catalog = Catalog(&[
     crate::platform::RULES,
     crate::spec::RULES,
     crate::kustomize::RULES,
+    crate::helm::RULES,
     crate::rules::RULES,
     crate::deploy::RULES,
     crate::graph::rules::RULES,
@@ -125,6 +127,16 @@ fn incomplete_builds(run: &Run, project: &Project) -> Option<String> {
         _ => None,
     });
     let missing_line = printable(&missing_line.unwrap_or_default()).into_owned();
+    let has_missing = run.files.host().is_some_and(|host| !host.missing().is_empty());
+    let gaps = project.incomplete_builds().flat_map(|build| &build.evaluation).flat_map(|own| &own.gaps);
+    let mut reasons = gaps.map(|gap| gap.reason.clone()).chain(unseen().map(|unseen| unseen.gap.to_string()));
+    let missing_line = match () {
+        _ if reasons.any(|reason| reason == NO_HELM) => {
+            format!(" Charts are not seen, since {NO_HELM}.{missing_line}")
+        }
+        _ if has_missing => format!(" `render fetch` would show more.{missing_line}"),
+        _ => missing_line,
+    };
     (!clauses.is_empty()).then(|| format!("{}{hint}.{missing_line}", clauses.join(", and ")))
 }
 

@@ -26,6 +26,7 @@ declare_rules! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Tool {
     Flux,
+    HelmRelease,
     Application,
     ApplicationSet,
 }
@@ -36,6 +37,7 @@ impl Tool {
         let group = root.text_at(&["apiVersion"])?.split_once('/')?.0;
         match (group, root.text_at(&["kind"])?) {
             ("kustomize.toolkit.fluxcd.io", "Kustomization") => Some(Self::Flux),
+            ("helm.toolkit.fluxcd.io", "HelmRelease") => Some(Self::HelmRelease),
             ("argoproj.io", "Application") => Some(Self::Application),
             ("argoproj.io", "ApplicationSet") => Some(Self::ApplicationSet),
             _ => None,
@@ -62,6 +64,7 @@ impl fmt::Display for AppId {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let noun = match self.tool {
             Tool::Flux => "Flux Kustomization",
+            Tool::HelmRelease => "HelmRelease",
             Tool::Application => "Application",
             Tool::ApplicationSet => "ApplicationSet",
         };
@@ -96,7 +99,10 @@ pub struct Pruning {
 /// Why an app is not followed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Gap {
-    Chart,
+    /// Its chart is not rendered, for the reason in this clause.
+    Chart(Text),
+    /// It takes values from this object or URL, which cannot be read.
+    Values(Text),
     /// Its source has this URL. `is_here` if the checkout has its path all the same, as a fork does.
     Remote {
         url: Text,
@@ -127,7 +133,8 @@ impl Gap {
     pub fn hides_path(&self) -> bool {
         match self {
             Gap::Remote { is_here, .. } => *is_here,
-            Gap::Chart
+            Gap::Chart(_)
+            | Gap::Values(_)
             | Gap::NoSource
             | Gap::OtherRevision
             | Gap::PathMissing
@@ -141,7 +148,8 @@ impl Gap {
 impl fmt::Display for Gap {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Gap::Chart => out.write_str("it is a Helm chart"),
+            Gap::Chart(reason) => out.write_str(reason),
+            Gap::Values(name) => write!(out, "its values in {} cannot be read", quoted(name)),
             Gap::Remote { url, .. } => write!(out, "{} is another repository", quoted(url)),
             Gap::NoSource => out.write_str("it names no source"),
             Gap::SourceNotSeen(name) => write!(out, "its source {} is not among the inputs", quoted(name)),

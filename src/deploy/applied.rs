@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::app::{Gap, Unseen};
-use super::order::{Order, Recipe, Source, View};
+use super::app::Gap;
+use super::order::{Chart, Order, Recipe, Source, View};
 use super::stated::{Form, Root};
+use crate::helm::{self, Location, Release, Values};
 use crate::kustomize::Edits;
-use crate::text::yaml::Text;
 
 /// `path` is its own, from the root of the repository.
 pub fn read(root: &Root, path: PathBuf, view: &View) -> Order {
@@ -17,11 +17,18 @@ pub fn read(root: &Root, path: PathBuf, view: &View) -> Order {
         }
         Form::Path { environment } if !checkout.is_file(&path.join("Chart.yaml")) => environment,
         form => {
-            let namespace =
-                if let Form::Chart { namespace } = form { namespace.clone() } else { Text::default() };
-            let mut order = Order::default();
-            order.add(Err(Unseen { namespace, path: Some(path), ..Unseen::new(Gap::Chart, span) }));
-            return order;
+            let own = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let mut release = Release::new(Location::Here(path), &helm::release_name(&own), "", span);
+            if let Form::Chart { release: name, namespace, values } = form {
+                (release.name, release.namespace) = (name.clone().unwrap_or(release.name), namespace.clone());
+                let file = |(path, span): &(PathBuf, _)| Values::File {
+                    location: Location::Here(path.clone()),
+                    span: *span,
+                    is_optional: false,
+                };
+                release.values = values.iter().map(file).collect();
+            }
+            return Order { recipes: vec![Chart::recipe(release, None, Vec::new())], ..Order::default() };
         }
     };
     let is_one = checkout.is_file(&path) || view.has_kustomization(&path);

@@ -20,6 +20,8 @@ pub enum BuildKind {
     Spec,
     /// What `kustomize build` gives for a folder, or what a declared cluster gets from one source.
     Kustomization,
+    /// A chart that nothing deploys, with its defaults or with one file of values.
+    Chart,
     /// The manifests of one file, or of stdin.
     Loose,
 }
@@ -129,8 +131,9 @@ impl Build {
         self.membership.id
     }
 
+    /// Whether it lists all that belongs to it, as a chart does too.
     pub fn is_kustomization(&self) -> bool {
-        self.kind == BuildKind::Kustomization
+        matches!(self.kind, BuildKind::Kustomization | BuildKind::Chart)
     }
 
     pub fn is_fully_evaluated(&self) -> bool {

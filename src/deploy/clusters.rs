@@ -7,6 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::build::{Build, BuildId, BuildKind, Membership};
 use super::stage;
+use crate::helm::is_variant;
 use crate::kube::kinds::Via;
 use crate::text::yaml::LIMIT_EXCEEDED;
 use crate::text::{Diagnostic, limits};
@@ -67,7 +68,16 @@ pub fn assign(builds: &mut [Build], together: Together, declared: impl Fn(&Build
             build.membership = Membership { id: BuildId(position), stage, ..Membership::default() };
             continue;
         }
-        let declared = if together == Together::Always { Declared::With(0) } else { declared(build) };
+        let declared = match together {
+            // Each file of values is an alternative to the others.
+            _ if build.kind == BuildKind::Chart
+                && build.path().file_name().is_some_and(|name| is_variant(name.as_ref())) =>
+            {
+                Declared::Apart
+            }
+            Together::Always => Declared::With(0),
+            _ => declared(build),
+        };
         let unit = match (declared, build.kind) {
             (Declared::With(number), _) => Unit::Declared(number),
             (_, BuildKind::Loose) => Unit::Folder(build.folder.clone()),
@@ -203,6 +213,13 @@ impl Build {
             return self.shares_cluster(other);
         }
         self.environment().zip(other.environment()).is_none_or(|(own, others)| own == others)
+    }
+
+    /// Whether both are one chart with other values, so that neither says anything of the other.
+    pub fn is_alternative_to(&self, other: &Build) -> bool {
+        [self.kind, other.kind] == [BuildKind::Chart; 2]
+            && self.folder == other.folder
+            && self.id() != other.id()
     }
 
     pub fn shares_cluster(&self, other: &Build) -> bool {

@@ -27,6 +27,7 @@ pub static RULES: RuleLists = &[app::RULES, flux::substitute::RULES];
 pub fn read(tool: Tool, root: &Node, view: &View) -> Order {
     match tool {
         Tool::Flux => flux::read(root, view),
+        Tool::HelmRelease => flux::release::read(root, view),
         Tool::Application => argo::read(root, view),
         Tool::ApplicationSet => argo::sets::read(root, view),
     }

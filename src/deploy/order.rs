@@ -8,6 +8,7 @@ use super::app::{Gap, Pruning, Unseen};
 use super::known::{Entry, Known};
 use super::repository::{Checkout, Repository};
 use super::stated::Stated;
+use crate::helm::{Location, Release};
 use crate::kustomize::Edits;
 use crate::text::Span;
 use crate::text::yaml::{Node, Text};
@@ -28,7 +29,7 @@ impl Order {
         Self { unseen: vec![Unseen::new(gap, span)], ..Self::default() }
     }
 
-    /// Adds one source. Every chart comes through here, and stays unseen in the namespace that it is installed in.
+    /// Adds one source.
     pub fn add(&mut self, source: Result<Recipe, Unseen>) {
         match source {
             Ok(recipe) => self.recipes.push(recipe),
@@ -59,11 +60,31 @@ impl Recipe {
 #[derive(Clone)]
 pub enum Source {
     Kustomization(Edits),
+    Chart(Box<Chart>),
     /// Plain manifests.
     Files(Vec<PathBuf>),
     Spec {
         environment: Option<Text>,
     },
+}
+
+#[derive(Clone)]
+pub struct Chart {
+    pub release: Release,
+    /// The HelmRelease, for what Flux does to the chart's objects.
+    pub flux: Option<Node>,
+    /// The other objects that decide it: its source, and those with its values.
+    pub read: Vec<Node>,
+}
+
+impl Chart {
+    /// A remote chart has no path, and gets that of its app's file.
+    pub fn recipe(release: Release, flux: Option<Node>, read: Vec<Node>) -> Recipe {
+        let path = if let Location::Here(path) = &release.chart { path.clone() } else { PathBuf::new() };
+        let (span, name) = (release.span, &release.namespace);
+        let namespace = (!name.is_empty()).then(|| Node::computed(span, name.clone()));
+        Recipe { namespace, ..Recipe::new(path, span, Source::Chart(Box::new(Self { release, flux, read }))) }
+    }
 }
 
 /// What Flux does around a build.

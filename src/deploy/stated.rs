@@ -25,10 +25,7 @@ pub struct Root {
 
 pub enum Form {
     /// A folder, a file of manifests, or a spec, which may need its environment.
-    Path {
-        environment: Option<Text>,
-    },
-    Chart {
-        namespace: Text,
-    },
+    Path { environment: Option<Text> },
+    /// Its values are absolute.
+    Chart { release: Option<Text>, namespace: Text, values: Vec<(PathBuf, Span)> },
 }

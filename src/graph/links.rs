@@ -58,6 +58,7 @@ impl<'a> Link<'a> {
         };
         // What no cluster gets leads to nothing that one has.
         link.services.retain(|service| !from.is_undeployed || service.build.deployed.is_none());
+        link.services.retain(|service| !from.is_alternative_to(service.build));
         let meant = Vec::from_iter(link.services.iter().copied().filter(|service| link.means(service)));
         link.is_distant = meant.is_empty() && !link.services.is_empty();
         if !link.is_distant {

@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::index::{
     Index, Mark, ObjectId, PerObject, Placed, PlacedManifest, Search, Steps, may_be_same_namespace,
 };
+use crate::deploy::app::Tool;
 use crate::deploy::build::Build;
 use crate::deploy::object::{Body, Object};
 use crate::kube::kinds::{self, Kind, Manifest};
@@ -31,10 +32,11 @@ pub struct Objects<'a> {
     incomplete_clusters: HashSet<&'a str>,
     /// Those of the objects of [`MAKERS`].
     release_names: HashSet<&'a str>,
-    /// Those that HelmReleases deploy into.
+    /// Those that HelmReleases deploy into, and are not rendered.
     release_namespaces: HashSet<&'a str>,
     /// Each that an object is in, deploys into or declares.
     namespaces: HashSet<&'a str>,
+    rendered: Rendered<'a>,
     /// The hosts that Istio's ServiceEntries add, each also by its first label.
     entry_hosts: HashSet<&'a str>,
 }
@@ -68,9 +70,14 @@ impl<'a> Objects<'a> {
         let used = all.iter().flat_map(|placed| [placed.object.namespace(), home_of(placed.object)]);
         let namespaces = used.chain(declared).chain(["", "default", "kube-system"]).collect();
         let steps = Arc::new(Steps::new(limits::GRAPH_STEPS));
+        let apps = builds.iter().filter_map(|build| build.deployed.as_ref()?.app.as_deref());
+        let releases = apps.filter(|app| app.id.tool == Tool::HelmRelease);
+        let rendered: Rendered =
+            releases.map(|app| (&*app.home, &*app.id.namespace, &*app.id.name)).collect();
         Self {
             builds,
             entry_hosts,
+
             incomplete_clusters: builds
                 .iter()
                 .filter(|build| !build.shows_all_objects)
@@ -79,8 +86,10 @@ impl<'a> Objects<'a> {
             namespaces,
             release_namespaces: manifests[&kinds::HELM_RELEASE]
                 .iter()
+                .filter(|release| !is_among(&rendered, **release))
                 .map(|release| home_of(release.object))
                 .collect(),
+            rendered,
             release_names: MAKERS
                 .iter()
                 .flat_map(|kind| &manifests[kind])
@@ -135,6 +144,11 @@ impl<'a> Objects<'a> {
         self.entry_hosts.contains(host)
     }
 
+    /// Whether the objects of a HelmRelease are among the builds.
+    pub fn is_rendered(&self, release: PlacedManifest) -> bool {
+        is_among(&self.rendered, release)
+    }
+
     /// A chart names its objects after its release, and an operator after its resource.
     pub fn may_come_from_chart(&self, search: Search, name: &str) -> bool {
         self.makers_of(search, name).next().is_some()
@@ -156,7 +170,7 @@ impl<'a> Objects<'a> {
             .flat_map(move |part| {
                 MAKERS.into_iter().flat_map(move |kind| self.of_kind(kind).find(search, &[Mark::Name(part)]))
             })
-            .filter(makes_services)
+            .filter(|one| makes_services(one) && !self.is_rendered(*one))
     }
 
     /// Whether a custom resource in `namespace` may have its operator make Services there.
@@ -187,6 +201,15 @@ impl<'a> Objects<'a> {
             || released.contains("")
             || (namespace.is_empty() && !released.is_empty())
     }
+}
+
+/// The cluster, namespace and name of each HelmRelease whose chart is among the builds.
+type Rendered<'a> = HashSet<(&'a str, &'a str, &'a str)>;
+
+fn is_among(rendered: &Rendered, release: PlacedManifest) -> bool {
+    let (cluster, object) = (release.build.name.cluster.as_deref(), release.object);
+    object.is(&kinds::HELM_RELEASE)
+        && cluster.is_some_and(|own| rendered.contains(&(own, object.namespace(), object.name())))
 }
 
 /// False for the custom resources that are often named after an application, and are known to make no Service.

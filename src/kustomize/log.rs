@@ -44,6 +44,8 @@ pub enum Role {
     /// A folder under `components`.
     Component,
     Patch,
+    /// A chart's template or `Chart.yaml`, or a file of values.
+    Chart,
     /// A kustomization itself, a generator, a transformer, or a file that one of those reads.
     Other,
 }

@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 pub use log::{Gap, Input, Role};
 pub use object::{Identity, Object};
-pub use read::{Cache, Edits, Outline, parse_inline};
+pub use read::{Cache, Edits, Outline, flatten, parse_inline};
 pub use traps::unlisted::is_partial_service;
 
 use crate::text::files::Files;
@@ -42,6 +42,18 @@ pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "K
 
 /// Compiles a `kind: ServiceSet`, given the file that holds it and its root. It may use all cores.
 pub type Compile<'a> = dyn Fn(&Path, &Node) -> Compiled + Sync + 'a;
+
+/// Renders an entry of `helmCharts`.
+pub type Inflate<'a> = dyn Fn(ChartEntry) -> Build + Send + Sync + 'a;
+
+pub struct ChartEntry<'e> {
+    pub entry: &'e Node,
+    /// Its kustomization, and the resolved folder of that.
+    pub root: &'e Node,
+    pub folder: &'e Path,
+    /// The entry's own, or else that of the nearest kustomization that has one.
+    pub namespace: Option<&'e str>,
+}
 
 /// The objects of a `ServiceSet`. An error among the diagnostics makes the build incomplete.
 #[derive(Default)]
@@ -105,6 +117,12 @@ impl<'a> Evaluator<'a> {
         compile: &'a Compile<'a>,
     ) -> Self {
         Self { planner: Planner::new(Store::new(files, sources, repository), compile) }
+    }
+
+    /// Without this, `helmCharts` is a gap.
+    pub fn inflating(mut self, inflate: Box<Inflate<'a>>) -> Self {
+        self.planner.inflate = Some(inflate);
+        self
     }
 
     /// What the kustomization in `file` names. `None` if the file cannot be read, or is some other object under

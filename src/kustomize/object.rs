@@ -49,6 +49,8 @@ pub(super) struct Marks {
     pub gets_hash: bool,
     /// A strategic patch was merged into it.
     pub is_merged: bool,
+    /// It comes from `helmCharts`, so no `namespace` moves it.
+    pub is_from_chart: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::Run;
+use super::charts::findings::is_fetched;
 use crate::kustomize;
 use crate::text::yaml::{self, Dialect, Node, Value};
 use crate::text::{Catalog, Diagnostic, Rule, Source, Span, declare_rules};
@@ -40,6 +41,7 @@ impl<'r> Comments<'r> {
             silenced.covers(code, span, as_object)
         };
         covers(diagnostic.span, false)
+            || diagnostic.context().rendered.is_some_and(|span| covers(run.sources.written(span), false))
             || diagnostic.other.as_ref().is_some_and(|(other, _)| covers(*other, false))
             || diagnostic.context().object_span.is_some_and(|object| covers(object, true))
     }
@@ -47,8 +49,9 @@ impl<'r> Comments<'r> {
 
 /// What is wrong with the comments in all files that the run has parsed.
 pub fn check(run: &Run) -> Vec<Diagnostic> {
-    let found =
-        crate::parallel::each(&run.sources.all(), |source| Silenced::of(source, run.catalog).diagnostics);
+    let mut own = run.sources.all();
+    own.retain(|source| source.derivation.is_none() && !is_fetched(run, source.whole()));
+    let found = crate::parallel::each(&own, |source| Silenced::of(source, run.catalog).diagnostics);
     found.into_iter().flatten().collect()
 }
 

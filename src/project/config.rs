@@ -68,6 +68,8 @@ pub struct Config {
     /// Positions in `sections`, for the keys with wildcards.
     by_pattern: Vec<(Gitignore, usize)>,
     pub stated: Stated,
+    /// `helm: false`.
+    pub no_helm: bool,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -154,7 +156,7 @@ pub const SECTION_KEYS: [&str; 7] =
     ["exclude", "deny", "ignore", "platform", "cluster", "gateways", "together"];
 
 /// The keys that only the top level has.
-const TOP_KEYS: [&str; 4] = ["paths", "repository", "variables", "deploy"];
+const TOP_KEYS: [&str; 5] = ["paths", "repository", "variables", "deploy", "helm"];
 
 impl Reader {
     fn invalid<T>(&mut self, span: Span, message: impl Into<String>, help: impl Into<Help>) -> Option<T> {
@@ -234,6 +236,7 @@ impl Reader {
                     self.config.stated.repositories = self.words(value, |url| Ok(url.to_owned()))
                 }
                 "variables" if place.is_none() => self.variables(value),
+                "helm" if place.is_none() => self.config.no_helm = self.word(value, flag) == Some(false),
                 "deploy" if place.is_none() => self.deploy(value),
                 key if value.is_nothing() && SECTION_KEYS.contains(&key) => {}
                 "exclude" => self.exclude(value, place.unwrap_or_default()),
@@ -311,15 +314,23 @@ impl Reader {
             let message = format!("expected a path or a chart, found {}", written.describe());
             return self.invalid(written.span, message, "write a path, or `{chart: PATH}`");
         };
+        let folder = self.config.folder.clone();
+        let from_here = |path: &str| normalized(&folder.join(path.trim_start_matches('/')));
         let (path, form) = match text.rsplit_once(':') {
             _ if node.is_map() => {
-                (text, Form::Chart { namespace: node.text_at(&["namespace"]).unwrap_or_default().into() })
+                let mut word = |key| self.word(node.get(key)?, |word| Ok(Text::from(word)));
+                let (release, namespace) = (word("release"), word("namespace").unwrap_or_default());
+                let listed = node
+                    .get("values")
+                    .filter(|values| !values.is_nothing())
+                    .map_or(&[][..], Node::one_or_many);
+                let file = |item: &Node| Some((self.word(item, |path| Ok(from_here(path)))?, item.span));
+                (text, Form::Chart { release, namespace, values: listed.iter().filter_map(file).collect() })
             }
             Some((path, environment)) => (path, Form::Path { environment: Some(environment.into()) }),
             None => (text, Form::Path { environment: None }),
         };
-        let path = normalized(&self.config.folder.join(path.trim_start_matches('/')));
-        Some(Root { path, span: written.span, form })
+        Some(Root { path: from_here(path), span: written.span, form })
     }
 
     fn gateways(&mut self, node: &Node) -> IndexMap<Text, Arc<Gateway>> {

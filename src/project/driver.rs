@@ -16,7 +16,8 @@ use super::scan::{Compiling, File, Scan};
 use super::selection::Selection;
 use super::surroundings::Surroundings;
 use super::{
-    Build, BuildKind, Error, GeneratedFiles, Paths, Project, Request, Run, Together, collisions, refusals,
+    Build, BuildKind, Error, GeneratedFiles, Paths, Project, Request, Run, Together, charts, collisions,
+    refusals,
 };
 use crate::deploy::app::App;
 use crate::deploy::clusters;
@@ -83,6 +84,13 @@ impl Run<'_> {
         let mut scan = self.scan(&driver.selection.inputs, request.are_drafts)?;
         driver.set_patches_aside(&mut scan);
         driver.build_kustomizations(&mut scan, &mut overlays);
+        overlays.extend(charts::undeployed::build(
+            &driver.builder(),
+            request,
+            &driver.selection,
+            &deployment.charts,
+        ));
+        charts::undeployed::set_files_aside(self, &overlays, &mut driver.selection, &mut scan);
         scan.set_aside_among(self.files, &from_specs.included_files());
         let compiling = Compiling {
             choice: request.choice,

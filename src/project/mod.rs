@@ -1,5 +1,6 @@
 //! The driver: from paths to builds. Every command is a view of what [`Run::project`] gives.
 
+mod charts;
 mod collisions;
 pub mod comments;
 pub mod compile;

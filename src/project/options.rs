@@ -35,6 +35,8 @@ pub struct Options {
     pub shows_old: bool,
     /// Say why each incomplete build is.
     pub verbose: bool,
+    /// Run no chart.
+    pub no_helm: bool,
     /// See [`Settings::is_first_release`].
     pub is_first_release: bool,
 }

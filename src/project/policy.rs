@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::charts::findings::settle;
 use super::comments::Comments;
 use super::{Project, Run};
 use crate::text::diagnostic::{self, BuildName};
@@ -92,26 +93,31 @@ impl Run<'_> {
     /// The config's own diagnostics, and those of `diagnostics` that no `ignore` covers.
     pub fn unsilenced(&self, diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
         let mut comments = Comments::new(self);
-        let mut shown = self.config.diagnostics.clone();
-        for mut diagnostic in diagnostics {
-            if !diagnostic.is_error() {
-                let policy = match diagnostic.context().builds.first().map(|build| -> &BuildName { build }) {
-                    Some(build) => self.policy_at(&build.location),
-                    None => self.policy_at(Path::new(&self.sources.of(diagnostic.span).name)),
-                };
-                if is_ignored_by_component(&diagnostic)
-                    || !policy.shows(&diagnostic.problem)
-                    || comments.silence(&diagnostic)
-                {
-                    continue;
-                }
-                diagnostic.context_mut().is_denied = policy.denies(&diagnostic.problem);
-                if diagnostic.problem.severity == Severity::Unprotected {
-                    diagnostic.problem.severity = Severity::Error;
-                }
+        let policy_of = |diagnostic: &Diagnostic| match diagnostic
+            .context()
+            .builds
+            .first()
+            .map(|build| -> &BuildName { build })
+        {
+            Some(build) => self.policy_at(&build.location),
+            None => self.policy_at(Path::new(&self.sources.of(diagnostic.span).name)),
+        };
+        let mut is_shown = |one: &Diagnostic| {
+            one.is_error()
+                || !(is_ignored_by_component(one)
+                    || !policy_of(one).shows(&one.problem)
+                    || comments.silence(one))
+        };
+        // Finding the value behind a rendered field takes time, and shows another line that may have a comment.
+        let mut shown = settle(self, diagnostics.into_iter().filter(&mut is_shown).collect());
+        shown.retain(|one| one.context().rendered.is_none() || is_shown(one));
+        for diagnostic in shown.iter_mut().filter(|one| !one.is_error()) {
+            diagnostic.context_mut().is_denied = policy_of(diagnostic).denies(&diagnostic.problem);
+            if diagnostic.problem.severity == Severity::Unprotected {
+                diagnostic.problem.severity = Severity::Error;
             }
-            shown.push(diagnostic);
         }
+        shown.splice(..0, self.config.diagnostics.iter().cloned());
         shown
     }
 }

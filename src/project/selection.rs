@@ -10,7 +10,8 @@ use super::includes::Includes;
 use super::overlays::graph::{Graph, as_listed, folder_of};
 use super::overlays::{self, Evaluators};
 use super::surroundings::Surroundings;
-use super::{Error, GeneratedFiles, Paths, Request, Run, config};
+use super::{Error, GeneratedFiles, Paths, Request, Run, charts, config};
+use crate::helm::CHART_FILE;
 use crate::kustomize::Role;
 use crate::text::files::Listing;
 
@@ -19,6 +20,8 @@ pub struct Selection {
     pub inputs: Vec<Input>,
     pub graph: Graph,
     pub tops: Vec<usize>,
+    /// Their absolute folders.
+    pub charts: BTreeSet<PathBuf>,
 }
 
 impl Selection {
@@ -89,7 +92,9 @@ impl Run<'_> {
         let own = paths.iter().filter_map(|path| graph.at(&as_listed(self.files, path)));
         let tops: BTreeSet<usize> =
             own.filter(|&position| !graph.is_component(position)).chain(graph.tops()).collect();
-        Ok(Selection { inputs, graph, tops: tops.into_iter().collect() })
+        let charts = inputs.iter().filter(|input| input.path.ends_with(CHART_FILE));
+        let charts = charts.map(|input| self.files.absolute(&folder_of(&input.path))).collect();
+        Ok(Selection { inputs, graph, charts, tops: tops.into_iter().collect() })
     }
 
     fn select_changed(
@@ -118,6 +123,9 @@ impl Run<'_> {
         );
         let changed = inputs.iter().map(|input| &input.path).chain(&present).chain(&deleted);
         let mut changed = Vec::from_iter(changed.map(|path| as_listed(files, path)));
+        let charts = charts::find::using(files, &changed, surroundings);
+        // A kustomization names a chart by the folder above it.
+        changed.extend(charts.iter().flat_map(|chart| chart.ancestors().take(2)).map(Path::to_owned));
         let through_links = Vec::from_iter(changed.iter().map(|path| files.resolve(path)));
         changed.extend(through_links);
         changed.sort_unstable();
@@ -145,6 +153,6 @@ impl Run<'_> {
             inputs
                 .extend(beside.filter(is_neighbour).map(|path| Input { path, arrival: Arrival::Neighbour }));
         }
-        Ok(Selection { inputs, graph, tops })
+        Ok(Selection { inputs, graph, tops, charts })
     }
 }

@@ -94,6 +94,8 @@ pub struct Context {
     pub ignored: Vec<Ignored>,
     /// It could be ignored, and fails the run: `--deny` or the config denies it, or it is of a lost protection.
     pub is_denied: bool,
+    /// Where it lies in the text that a chart gave. Its own span is then that of a value or a template.
+    pub rendered: Option<Span>,
 }
 
 /// The warnings that a component silences.
@@ -219,6 +221,14 @@ impl Diagnostic {
         };
         let clusters = listed("cluster", self.context().clusters());
         Some(listed(noun, names)? + &clusters.map_or(String::new(), |clusters| format!(" in {clusters}")))
+    }
+
+    /// The line that a chart gave, if it is about one.
+    pub fn rendered_line(&self, sources: &Sources) -> Option<String> {
+        const SHOWN: usize = 200;
+        let span = self.context().rendered?;
+        let text = sources.of(span);
+        Some(text.text[text.line_at(text.range(span).start).1].trim().chars().take(SHOWN).collect())
     }
 
     /// The message for views that have no label to put the environment in.

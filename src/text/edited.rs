@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::files::{FileKind, Files, Listing};
+use super::host::Host;
 
 /// Other [`Files`], with some of them replaced, added or removed.
 #[derive(Clone)]
@@ -87,6 +88,10 @@ impl Files for Edited<'_> {
 
     fn git_remotes(&self, root: &Path) -> Vec<String> {
         self.saved.git_remotes(root)
+    }
+
+    fn host(&self) -> Option<&dyn Host> {
+        self.saved.host()
     }
 
     fn name(&self, path: &Path) -> String {

@@ -6,6 +6,7 @@ use std::ops::Bound;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use super::host::Host;
 use super::{Diagnostic, Problem, Source, Sources, declare_rules, limits, yaml};
 
 declare_rules! {
@@ -60,6 +61,11 @@ pub trait Files: Sync {
         Vec::new()
     }
 
+    /// `None` where there is no machine to run `helm` on, or to keep a cache.
+    fn host(&self) -> Option<&dyn Host> {
+        None
+    }
+
     /// What diagnostics call the file.
     fn name(&self, path: &Path) -> String {
         if path == Path::new(STDIN) { "<stdin>".into() } else { path.display().to_string() }
@@ -73,12 +79,15 @@ pub struct Listing {
     pub depth: usize,
     /// Also those that git ignores.
     pub with_ignored: bool,
+    /// Also every link, wherever it leads.
+    pub with_links: bool,
     /// `Some` for a search that nobody asked for: it stops after so many entries, and skips what cannot be read.
     pub best_effort: Option<usize>,
 }
 
 impl Listing {
-    pub const TREE: Self = Self { depth: usize::MAX, with_ignored: false, best_effort: None };
+    pub const TREE: Self =
+        Self { depth: usize::MAX, with_ignored: false, with_links: false, best_effort: None };
     pub const FOLDER: Self = Self { depth: 0, ..Self::TREE };
 
     /// Whether a file at `rest`, below the listed folder, lies within the depth.
@@ -94,6 +103,11 @@ impl dyn Files + '_ {
 
     pub fn is_folder(&self, path: &Path) -> bool {
         matches!(self.kind(path), Ok(FileKind::Folder))
+    }
+
+    /// The folder in the cache that holds `path`, if `render fetch` brought it.
+    pub fn fetched_around(&self, path: &Path) -> Option<PathBuf> {
+        self.host()?.fetched_around(&self.absolute(path)).map(Path::to_owned)
     }
 
     /// The absolute path, with links left as they are.

@@ -60,6 +60,25 @@ pub const REPEATED_ERRORS: usize = 10_000;
 /// Diagnostics printed for people. The machine formats list them all.
 pub const DIAGNOSTICS_SHOWN: usize = 100;
 
+/// Bytes in the files of one chart and its dependencies. Each file counts a block of the disk more.
+pub const CHART_BYTES: usize = 128 * MIB;
+/// Charts inside one another.
+pub const CHART_DEPTH: usize = 16;
+/// Seconds for one call of `helm template`.
+pub const HELM_SECONDS: u64 = 30;
+/// Bytes of memory for one.
+pub const HELM_MEMORY_BYTES: usize = 1024 * MIB;
+/// Bytes that it prints.
+pub const HELM_OUTPUT_BYTES: usize = 32 * MIB;
+/// Values that are tried, to find the one that gives a rendered field. Each takes up to two calls.
+pub const VALUES_TRIED: usize = 4;
+/// Bytes of rendered charts in the cache.
+pub const RENDERED_CACHE_BYTES: usize = 256 * MIB;
+/// Bytes of fetched charts and bases in the cache.
+pub const FETCHED_CACHE_BYTES: usize = 2048 * MIB;
+/// Seconds for fetching one of them.
+pub const FETCH_SECONDS: u64 = 300;
+
 /// Batches of fixes that `check --fix` tries. Each takes a check of the inputs, and usually one or two are enough.
 pub const FIX_TRIALS: usize = 200;
 

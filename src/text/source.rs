@@ -7,6 +7,26 @@ use std::ops::Range;
 use std::sync::atomic::{self, AtomicBool};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
+use super::host::Host;
+
+/// How a text that a tool printed goes back to what somebody wrote. Spans are of the printed `text`.
+pub trait Derivation: std::fmt::Debug + Send + Sync {
+    /// The line of the template, or else the place that asks for the text.
+    fn written(&self, text: &Source, span: Span) -> Span;
+
+    /// The value that surely gives it. Finding that runs the tool again.
+    fn value(&self, host: &dyn Host, text: &Source, span: Span) -> Option<Span>;
+
+    /// Where the object starts that asks for the text.
+    fn owner(&self) -> Span;
+
+    /// Its template is not the user's to change.
+    fn is_foreign(&self) -> bool;
+
+    /// Nothing deploys it, so it may lack values that each real use gives.
+    fn is_guess(&self) -> bool;
+}
+
 /// A range of bytes in one of the run's [`Sources`]. The default is no place at all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Span {
@@ -37,7 +57,15 @@ impl Default for Sources {
 impl Sources {
     /// Past the last offset, the text is dropped and [`Sources::is_full`] says so.
     pub fn add(&self, name: impl Into<String>, text: impl Into<String>) -> Arc<Source> {
-        let (name, text) = (name.into(), text.into());
+        self.push(name.into(), text.into(), None)
+    }
+
+    /// Adds a text that a tool printed. `name` is that of the file which its places lead to.
+    pub fn add_derived(&self, name: String, text: String, derivation: Box<dyn Derivation>) -> Arc<Source> {
+        self.push(name, text, Some(derivation))
+    }
+
+    fn push(&self, name: String, text: String, derivation: Option<Box<dyn Derivation>>) -> Arc<Source> {
         let mut list = self.list.write().unwrap_or_else(PoisonError::into_inner);
         // The gap of one lets a span stand at the very end of a text.
         let start = list.last().map_or(0, |last| last.start as usize + last.text.len() + 1);
@@ -45,7 +73,7 @@ impl Sources {
             self.is_full.store(true, atomic::Ordering::Relaxed);
             return Arc::clone(&list[0]);
         }
-        let source = Arc::new(Source { name, text, start: start as u32, index: OnceLock::new() });
+        let source = Arc::new(Source { name, text, derivation, start: start as u32, index: OnceLock::new() });
         list.push(Arc::clone(&source));
         source
     }
@@ -63,9 +91,19 @@ impl Sources {
         Arc::clone(&list[list.partition_point(|source| source.start <= span.start) - 1])
     }
 
+    /// The span itself, unless a tool printed its text: then that of what somebody wrote for it.
+    pub fn written(&self, span: Span) -> Span {
+        let source = self.of(span);
+        source.derivation.as_ref().map_or(span, |derivation| self.written(derivation.written(&source, span)))
+    }
+
+    /// Always in a text that somebody wrote.
     pub fn place(&self, span: Span) -> Place {
         let source = self.of(span);
-        Place { range: source.range(span), source }
+        match source.derivation {
+            Some(_) => self.place(self.written(span)),
+            None => Place { range: source.range(span), source },
+        }
     }
 }
 
@@ -114,6 +152,8 @@ pub struct Source {
     /// The path as the user gave it, `<stdin>`, or a flag.
     pub name: String,
     pub text: String,
+    /// `None` for a text that somebody wrote.
+    pub derivation: Option<Box<dyn Derivation>>,
     /// The offset of its first byte among the run's sources.
     start: u32,
     index: OnceLock<Index>,
@@ -135,7 +175,7 @@ fn characters(bytes: &[u8]) -> usize {
 impl Source {
     /// A text that is parsed for its data alone. No diagnostic may keep one of its spans.
     pub fn detached(text: impl Into<String>) -> Self {
-        Self { name: String::new(), text: text.into(), start: 0, index: OnceLock::new() }
+        Self { name: String::new(), text: text.into(), derivation: None, start: 0, index: OnceLock::new() }
     }
 
     /// The span of some bytes of the text.
@@ -149,6 +189,7 @@ impl Source {
         Self {
             name: self.name.clone(),
             text: self.text[..length].into(),
+            derivation: None,
             start: self.start,
             index: OnceLock::new(),
         }

@@ -73,7 +73,9 @@ macro_rules! cases {
             #[test]
             fn $name() {
                 let case = Case::read(&project(&format!("tests/cases/{}.yaml", stringify!($name).replace('_', "-"))));
-                assert_snapshot(&case.name, &case.transcript());
+                if !case.name.starts_with("helm") || tool("bin/helm").is_some() {
+                    assert_snapshot(&case.name, &case.transcript());
+                }
             }
         )+
     };
@@ -96,6 +98,7 @@ cases! {
     gateways
     generated
     hops
+    helm
     kubectl_syntax
     kustomize_output
     kustomize_reading

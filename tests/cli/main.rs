@@ -17,6 +17,7 @@ mod files;
 mod fix;
 mod gitops;
 mod graph;
+mod helm;
 mod hook;
 mod hops;
 mod imports;

@@ -159,10 +159,19 @@ fn a_wrong_example_gives_its_code_and_a_right_one_nothing() {
         let start = |subject: &'static Subject| {
             scope.spawn(move || Vec::from_iter(subject.rules.iter().filter_map(Rule::fault)))
         };
-        let threads = Vec::from_iter(SUBJECTS.iter().map(start));
+        let threads = Vec::from_iter(SUBJECTS.iter().filter(|subject| subject.title != HELM).map(start));
         threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
     });
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+const HELM: &str = "Helm";
+
+#[test]
+fn so_do_the_examples_that_need_helm() {
+    let Some(_) = tool("bin/helm") else { return };
+    let subject = SUBJECTS.iter().find(|subject| subject.title == HELM).unwrap();
+    assert_eq!(Vec::from_iter(subject.rules.iter().filter_map(Rule::fault)), [""; 0]);
 }
 
 #[test]

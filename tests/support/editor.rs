@@ -29,7 +29,10 @@ pub struct Editor {
 impl Editor {
     /// Starts the server somewhere else than in `folder`, as many editors do, and does not yet greet it.
     pub fn spawn(program: &Path, folder: &Path) -> Self {
-        let mut command = Command::new(program);
+        Self::spawn_command(Command::new(program), folder)
+    }
+
+    pub fn spawn_command(mut command: Command, folder: &Path) -> Self {
         command.arg("lsp").current_dir("/").stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut server = command.spawn().unwrap();
         let (mut output, (sender, inbox)) = (BufReader::new(server.stdout.take().unwrap()), channel());
@@ -50,7 +53,11 @@ impl Editor {
     }
 
     pub fn start(program: &Path, folder: &Path) -> Self {
-        let mut editor = Self::spawn(program, folder);
+        Self::spawn(program, folder).greeted()
+    }
+
+    pub fn greeted(self) -> Self {
+        let mut editor = self;
         editor.request("initialize", json!({"capabilities": {}, "rootUri": editor.uri("")})).unwrap();
         editor.notify("initialized", json!({}));
         editor

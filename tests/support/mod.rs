@@ -60,6 +60,11 @@ pub fn search_path() -> std::ffi::OsString {
         .unwrap()
 }
 
+/// In place of the user's own.
+pub fn cache() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
+}
+
 pub fn json_lines(text: &str) -> Vec<Value> {
     text.lines()
         .map(|line| serde_json::from_str(line).unwrap_or_else(|error| panic!("{error}: {line}")))
@@ -135,6 +140,7 @@ impl Run {
 pub fn run(command: &mut Command, input: &[u8]) -> Run {
     let mut child = command
         .env("PATH", search_path())
+        .env("RENDER_CACHE", cache())
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())

@@ -192,6 +192,7 @@ fn summary(run: &Run, project: &Project, diagnostics: &[Diagnostic]) -> String {
         (BTreeSet::from_iter(&deployed).len(), "cluster"),
         (deployed.len(), "deployed build"),
         (kustomizations, "kustomize build"),
+        (project.builds.iter().filter(|build| build.kind == BuildKind::Chart).count(), "chart build"),
         (workloads, "workload"),
         (inventory.generated_files, "generated file"),
     ];

@@ -22,7 +22,7 @@ use crate::project::Error;
 
 /// How long the typing must pause before the other open files are judged again.
 const PAUSE: Duration = Duration::from_millis(150);
-const WATCHED: &str = "**/{*.yaml,*.yml,*.json,*.env,*.properties,Kustomization}";
+const WATCHED: &str = "**/{*.yaml,*.yml,*.json,*.tpl,*.env,*.properties,Kustomization}";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {

@@ -146,7 +146,8 @@ impl View<'_> {
         let (files, source) = (self.run.files, self.run.sources.of(span));
         let mut rulers = self.rulers.borrow_mut();
         let measured = rulers.entry(source.whole()).or_insert_with(|| {
-            let path = Some(files.resolve(Path::new(&source.name))).filter(|path| files.is_file(path))?;
+            let path = Some(files.resolve(Path::new(&source.name)))
+                .filter(|path| source.derivation.is_none() && files.is_file(path))?;
             let open = self.open.get(&path);
             let uri = open.map_or_else(|| uri_of(&path), |open| open.uri.clone());
             Some(Rc::new(Measured { uri, ruler: Ruler::new(source, open.is_some_and(|open| open.has_bom)) }))
@@ -156,6 +157,7 @@ impl View<'_> {
 
     /// The first line of a span.
     pub fn location(&self, span: Span) -> Option<Location> {
+        let span = self.run.sources.written(span);
         let file = self.measure(span)?;
         Some(Location { uri: file.uri.as_str().into(), range: file.ruler.first_line(span) })
     }

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use foldhash::HashSet;
 use indexmap::IndexSet;
 
 use super::words::first_of;
 use crate::graph::Graph;
 use crate::graph::ways::{OtherEnd, Ways};
+use crate::helm::CHART_FILE;
 use crate::kube;
 use crate::platform::reach::Reach;
 
@@ -58,10 +60,20 @@ pub fn all(run: &Run, paths: &[PathBuf], project: &Project, graph: &Graph, ways:
     let mut sources = IndexSet::new();
     let settings: IndexSet<_> =
         project.inventory.deployment.settings.iter().map(|input| &*input.path).collect();
+    let complete =
+        project.builds.iter().flat_map(|build| &build.evaluation).filter(|own| own.gaps.is_empty());
+    let rendered = complete.flat_map(|own| &own.inputs).filter(|input| input.path.ends_with(CHART_FILE));
+    let rendered: HashSet<PathBuf> = rendered.map(|input| run.files.absolute(&input.path)).collect();
     for path in paths {
         let mut tools = Tools::new(run.files, path);
         for file in run.files_at(path).into_iter().filter(|file| !settings.contains(file.as_path())) {
             let chart = tools.chart_of(&file).map(|chart| (chart, "Helm chart"));
+            if chart
+                .as_ref()
+                .is_some_and(|(chart, _)| rendered.contains(&run.files.absolute(&chart.join(CHART_FILE))))
+            {
+                continue;
+            }
             let source = chart.or_else(|| tools.source(&file).map(|what| (file, what)));
             sources.extend(source.map(|(path, what)| format!("{} ({what})", path.display())));
         }

@@ -20,6 +20,7 @@ pub fn json_lines(diagnostics: &[Diagnostic], sources: &Sources) -> Vec<String> 
             "service": diagnostic.context().service,
             "object": diagnostic.context().object,
             "field": diagnostic.context().field.as_ref().map(|field| &field.spelling),
+            "rendered": diagnostic.rendered_line(sources),
             "help": diagnostic.problem.help,
             "group": diagnostic.problem.group().map(Group::name),
             "builds": diagnostic.context().build_names(),

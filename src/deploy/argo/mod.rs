@@ -1,5 +1,6 @@
 //! Argo CD: what an Application builds, and for which cluster.
 
+mod chart;
 mod generators;
 pub mod sets;
 mod template;
@@ -12,6 +13,7 @@ use super::app::{Gap, Pruning, Unseen};
 use super::flux;
 use super::order::{Order, Recipe, Source, View};
 use super::repository::{Origin, is_pinned};
+use crate::helm::Location;
 use crate::kustomize::Edits;
 use crate::kustomize::tree::{self, items_at, text_at};
 use crate::text::placeholder::is_placeholder;
@@ -57,14 +59,8 @@ pub fn read(root: &Node, view: &View) -> Order {
         source.get("ref").is_some() && ["path", "chart"].iter().all(|key| source.get(key).is_none())
     };
     for source in sources.iter().filter(|source| !lends(source)) {
-        order.add(match recipe(source, text_at(root, &["metadata", "name"]), view) {
-            Ok(recipe) => Ok(Recipe { namespace: namespace.cloned(), ..recipe }),
-            Err(unseen) if unseen.gap == Gap::Chart => {
-                let own = source.text_at(&["helm", "namespace"]).or(namespace.and_then(Node::text));
-                Err(Unseen { namespace: own.unwrap_or_default().into(), ..unseen })
-            }
-            unseen => unseen,
-        });
+        order
+            .add(recipe(source, root, view).map(|recipe| Recipe { namespace: namespace.cloned(), ..recipe }));
     }
     order
 }
@@ -93,15 +89,23 @@ fn destination(spec: &Node, view: &View) -> Option<Text> {
     }
 }
 
-fn recipe(source: &Node, app: &str, view: &View) -> Result<Recipe, Unseen> {
+fn recipe(source: &Node, root: &Node, view: &View) -> Result<Recipe, Unseen> {
     let span = source.get("path").or(source.get("chart")).unwrap_or(source).span;
     let unseen = |gap| Unseen::new(gap, span);
+    let app = text_at(root, &["metadata", "name"]);
+    let of_chart = |source: &Node, location: Result<Location, Gap>| {
+        let recipe = location.and_then(|location| chart::recipe(root, source, location, span, view));
+        recipe.map_err(|gap| Unseen { namespace: chart::namespace(root, source).into(), ..unseen(gap) })
+    };
     if tree::setting(source, "chart").is_some() {
-        return Err(unseen(Gap::Chart));
+        return of_chart(source, chart::remote(source));
     }
     let (origin, revision) =
         (Origin::Url(text_at(source, &["repoURL"])), text_at(source, &["targetRevision"]));
     let path = view.repository.folder(view.checkout, origin, text_at(source, &["path"]), is_pinned(revision));
+    if matches!(path, Err(Gap::Remote { is_here: false, .. })) && source.get("helm").is_some() {
+        return of_chart(source, chart::remote(source));
+    }
     let (path, mut source) = (path.map_err(unseen)?, source.clone());
     let unseen = |gap| Unseen { path: Some(path.clone()), ..unseen(gap) };
     let overrides =
@@ -143,7 +147,8 @@ fn recipe(source: &Node, app: &str, view: &View) -> Result<Recipe, Unseen> {
         let edits = block("kustomize").map(|options| edits(options, &path, view));
         (path, Source::Kustomization(edits.unwrap_or_default()))
     } else if block("helm").is_some() || (!is_told && has_file("Chart.yaml")) {
-        return Err(unseen(Gap::Chart));
+        let recipe = of_chart(&source, Ok(Location::Here(path.clone())));
+        return recipe.map_err(|unseen| Unseen { path: Some(path), ..unseen });
     } else {
         let files = directory(block("directory"), &path, view).map_err(unseen)?;
         (path, Source::Files(files))

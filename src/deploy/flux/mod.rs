@@ -2,6 +2,7 @@
 
 pub mod bootstrap;
 mod envsubst;
+pub mod release;
 pub mod sources;
 pub mod substitute;
 pub mod variables;
@@ -12,7 +13,7 @@ use super::app::{Pruning, Unseen};
 use super::order::{FluxSteps, Order, Recipe, Source, View};
 use crate::kustomize::{Edits, tree};
 use crate::text::files::normalized;
-use crate::text::yaml::{Entry, Node};
+use crate::text::yaml::{Entry, Node, Text};
 
 pub fn read(root: &Node, view: &View) -> Order {
     let spec = root.get("spec").unwrap_or(root);
@@ -23,15 +24,20 @@ pub fn read(root: &Node, view: &View) -> Order {
         _ => prunes,
     };
     let is_active = !tree::is_true(spec, "suspend");
-    let remote =
-        ["secretRef", "configMapRef"].iter().find_map(|key| spec.text_at(&["kubeConfig", key, "name"]));
     let mut order = Order {
-        destination: remote.map(|name| name.trim_end_matches("-kubeconfig").into()),
+        destination: destination(spec),
         pruning: Pruning { when_unlisted: prunes && is_active, when_deleted: when_deleted && is_active },
         ..Order::default()
     };
     order.add(recipe(root, spec, view));
     order
+}
+
+/// The other cluster that a `kubeConfig` leads to.
+fn destination(spec: &Node) -> Option<Text> {
+    let name =
+        ["secretRef", "configMapRef"].iter().find_map(|key| spec.text_at(&["kubeConfig", key, "name"]))?;
+    Some(name.trim_end_matches("-kubeconfig").into())
 }
 
 fn recipe(root: &Node, spec: &Node, view: &View) -> Result<Recipe, Unseen> {

@@ -81,7 +81,14 @@ fn unseen(graph: &Graph, call: &Call) -> Option<Doubt> {
             || node.items().iter().any(|item| mentions(item, host))
             || node.entries().iter().any(|entry| mentions(&entry.value, host))
     }
-    let releases = || graph.objects.of_kind(&kinds::HELM_RELEASE).all().iter();
+    let releases = || {
+        graph
+            .objects
+            .of_kind(&kinds::HELM_RELEASE)
+            .all()
+            .iter()
+            .filter(|one| !graph.objects.is_rendered(**one))
+    };
     let is_namesake = |release: &&PlacedManifest| call.host.split('.').next() == Some(release.name());
     let likeliest =
         releases().find(|release| mentions(&release.root, &call.host)).or(releases().find(is_namesake));

@@ -136,7 +136,7 @@ impl Run<'_> {
         };
         let own = FieldSpec::creating("metadata/namespace");
         self.objects.forget_indexes();
-        for index in self.objects.find(|_| true) {
+        for index in self.objects.find(|object| !object.marks.is_from_chart) {
             self.objects.remember(index);
             let object = &self.objects[index];
             let mut fields = fields_of(&fields, object);

@@ -23,6 +23,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
     pub log: Log,
     pub size: Size,
+    /// A chart in it takes the namespace of a kustomization above, so it differs from one user to the next.
+    pub takes_namespace: bool,
     /// What it builds as a base. A component has none, since it works on the objects of its user.
     pub state: OnceLock<State>,
 }

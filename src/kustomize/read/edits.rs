@@ -1,6 +1,9 @@
 //! What Flux and Argo CD write into the top kustomization before they build it. It is no overlay: a prefix replaces
 //! the file's own, and a patch runs before the file's namespace is set.
 
+use std::sync::Arc;
+
+use crate::kustomize::object::Object;
 use crate::kustomize::tree;
 use crate::text::yaml::{Entry, Node};
 
@@ -8,6 +11,8 @@ use crate::text::yaml::{Entry, Node};
 pub struct Edits {
     /// The `resources` of a folder that has no kustomization.
     pub in_place_of_file: Option<Node>,
+    /// Objects that are in no file, as a post-renderer gets them.
+    pub objects: Option<Arc<[Arc<Object>]>>,
     pub replaced: Vec<Entry>,
     /// Lists to append, and maps to merge.
     pub added: Vec<Entry>,

@@ -4,6 +4,7 @@
 //! once, and both keep the plan that was finished first. Plans have no cycles, so evaluating each under a lock of
 //! its own cannot deadlock.
 
+mod charts;
 mod documents;
 mod edits;
 mod generators;
@@ -17,24 +18,26 @@ mod transformers;
 mod unread;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashSet;
 
-pub use documents::parse_inline;
+pub use documents::{flatten, parse_inline};
 pub use edits::Edits;
 pub use outline::Outline;
 pub use store::{Cache, Location, Store};
 
 use super::apply::Plan;
 use super::log::{KUSTOMIZE_REFUSES, Outcome, unknown};
-use super::{Compile, limits};
+use super::{Compile, Inflate, limits};
+use crate::text::yaml::Text;
 use crate::text::{Span, quoted};
 use reader::Reader;
 
 pub struct Planner<'a> {
     pub store: Store<'a>,
     pub compile: &'a Compile<'a>,
+    pub inflate: Option<Box<Inflate<'a>>>,
     plans: Cache<PathBuf, Arc<Plan>>,
 }
 
@@ -44,6 +47,8 @@ pub struct Open<'o> {
     /// The line that lists it.
     listed_at: Span,
     user: Option<&'o Open<'o>>,
+    /// Its `namespace`, which the charts below it take.
+    namespace: OnceLock<Text>,
 }
 
 impl Open<'_> {
@@ -54,7 +59,7 @@ impl Open<'_> {
 
 impl<'a> Planner<'a> {
     pub fn new(store: Store<'a>, compile: &'a Compile<'a>) -> Self {
-        Self { store, compile, plans: Cache::new() }
+        Self { store, compile, inflate: None, plans: Cache::new() }
     }
 
     pub fn plan_top(&self, folder: &Path, edits: &Edits, named_at: Span) -> Outcome<Arc<Plan>> {
@@ -86,12 +91,20 @@ impl<'a> Planner<'a> {
             return Ok(plan);
         }
         let plan = self.read(&folder, listed_at, user, &Edits::default())?;
+        if plan.takes_namespace {
+            return Ok(Arc::new(plan));
+        }
         Ok(self.plans.get_or_make(&folder.real, || Arc::new(plan)))
     }
 
     fn read(&self, folder: &Location, listed_at: Span, user: Option<&Open>, edits: &Edits) -> Outcome<Plan> {
-        let mut plan =
-            Reader::read(self, folder, &Open { folder: &folder.real, listed_at, user }, listed_at, edits)?;
+        let mut plan = Reader::read(
+            self,
+            folder,
+            &Open { folder: &folder.real, listed_at, user, namespace: OnceLock::new() },
+            listed_at,
+            edits,
+        )?;
         plan.size.check(plan.span)?;
         self.refuse_folders_above(&mut plan);
         Ok(plan)

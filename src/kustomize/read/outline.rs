@@ -79,6 +79,11 @@ impl Outline {
                     "replacements" | "openapi" => outline.add(Role::Other, folder, item.text_at(&["path"])),
                     "configMapGenerator" | "secretGenerator" => outline.add_generator_files(folder, item),
                     "helmCharts" => {
+                        let home =
+                            folder.join(root.text_at(&["helmGlobals", "chartHome"]).unwrap_or("charts"));
+                        let [name, version] = ["name", "version"].map(|key| tree::text_at(item, &[key]));
+                        outline.add(Role::Other, &home, Some(name));
+                        outline.add(Role::Other, &home, Some(&format!("{name}-{version}/{name}")));
                         for values in
                             item.get("valuesFile").into_iter().chain(items_at(item, "additionalValuesFiles"))
                         {

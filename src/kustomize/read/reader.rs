@@ -29,8 +29,10 @@ pub struct Reader<'r> {
     pub path: Arc<Path>,
     pub steps: Vec<Step>,
     pub log: Log,
-    open: &'r Open<'r>,
+    pub(super) open: &'r Open<'r>,
     size: Size,
+    /// See [`Plan::takes_namespace`].
+    pub(super) takes_namespace: bool,
 }
 
 /// Whether an entry that may be a path or YAML is YAML.
@@ -77,6 +79,7 @@ impl<'r> Reader<'r> {
             log: Log::default(),
             open,
             size: Size::default(),
+            takes_namespace: false,
         };
         let (span, written) = match &edits.in_place_of_file {
             Some(listed) => {
@@ -89,10 +92,24 @@ impl<'r> Reader<'r> {
         };
         let root = written.map(|root| reader.root(root, span, edits));
         if let Some(root) = &root {
+            if let Some(namespace) = tree::setting(root, "namespace").and_then(Node::text) {
+                open.namespace.get_or_init(|| namespace.into());
+            }
+            reader.steps.extend(edits.objects.clone().map(|objects| Step::Add(objects, span)));
             reader.read_steps(root)?;
         }
-        let Self { steps, log, size, .. } = reader;
-        Ok(Plan { folder: folder.clone(), span, root, steps, log, size, state: OnceLock::new() })
+        let Self { steps, log, size, takes_namespace, .. } = reader;
+        let takes_namespace = takes_namespace && open.namespace.get().is_none();
+        Ok(Plan {
+            folder: folder.clone(),
+            span,
+            root,
+            steps,
+            log,
+            size,
+            takes_namespace,
+            state: OnceLock::new(),
+        })
     }
 
     fn written(&mut self, file: &File) -> Option<Node> {
@@ -172,6 +189,7 @@ impl<'r> Reader<'r> {
             self.go_on(added, true)?;
         }
         self.unevaluated_keys(root);
+        self.charts(root);
         self.generators(root)?;
         for entry in items_at(root, "components") {
             let added = self.component(entry);
@@ -221,7 +239,9 @@ impl<'r> Reader<'r> {
 
     pub fn load(&mut self, location: &Location, span: Span, role: Role) -> Outcome<Arc<File>> {
         let file = self.planner.store.file(location, span)?;
-        if !location.real.starts_with(&self.folder.real) {
+        let is_download =
+            || location.real.parent() == self.planner.store.files.fetched_around(&location.real).as_deref();
+        if !location.real.starts_with(&self.folder.real) && !is_download() {
             let message =
                 format!("{} is not in or below this kustomization's folder", quoted(&file.source.name));
             let help = "move the file here, or list a folder with a kustomization of its own";
@@ -262,6 +282,7 @@ impl<'r> Reader<'r> {
             ));
         }
         self.size.include(plan.size, is_component);
+        self.takes_namespace |= plan.takes_namespace;
         Ok(plan)
     }
 
@@ -305,8 +326,8 @@ impl<'r> Reader<'r> {
                 continue;
             }
             match entry.key.as_str() {
-                "helmCharts" | "helmChartInflationGenerator" => {
-                    self.log.gap(entry.key_span, format!("`{}` needs Helm", entry.key));
+                "helmChartInflationGenerator" => {
+                    self.log.gap(entry.key_span, "`helmChartInflationGenerator` is not evaluated")
                 }
                 "crds" => {
                     self.log.gap(entry.key_span, "`crds` is not evaluated");

@@ -13,6 +13,7 @@ use crate::kustomize::FILE_NAMES;
 use crate::kustomize::log::{KUSTOMIZE_REFUSES, Outcome, refusal, unknown};
 use crate::text::files::{FileKind, FileText, Files, Unreadable, normalized};
 use crate::text::placeholder;
+use crate::text::remote::{Remote, without_login};
 use crate::text::yaml::Node;
 use crate::text::{Diagnostic, Source, Sources, Span, quoted};
 
@@ -169,19 +170,24 @@ impl<'a> Store<'a> {
 
     /// What `entry`, a path in a kustomization, names from `folder`.
     pub fn find(&self, folder: &Location, entry: &str, span: Span) -> Outcome<Found> {
-        if is_remote(entry) {
-            return Err(unknown(span, format!("{} is remote", quoted(entry))));
-        }
-        let written = normalized(&folder.real.join(entry));
+        let (written, bound) = if is_remote(entry) {
+            let fetched = Remote::of_base(entry)
+                .and_then(|(remote, path)| Some((self.files.host()?.fetched(&remote)?, path)));
+            let (top, path) = fetched
+                .ok_or_else(|| unknown(span, format!("{} is remote", quoted(&without_login(entry)))))?;
+            (normalized(&top.join(path)), Some(top))
+        } else {
+            (normalized(&folder.real.join(entry)), self.files.fetched_around(&folder.real))
+        };
         let real = self.files.resolve(&written);
-        if !real.starts_with(&self.repository) {
+        if !real.starts_with(bound.as_ref().unwrap_or(&self.repository)) {
             return Err(unknown(span, format!("{} is outside the repository", quoted(entry))));
         }
         let kind = self.files.kind(&real);
         let goes_up = Path::new(entry).components().any(|part| part == Component::ParentDir);
         let mut shown = normalized(&folder.shown.join(entry));
         // A file has one name, whichever kustomization reaches it first.
-        if real != written || (goes_up && self.is_roundabout(&shown, &real)) {
+        if real != written || bound.is_some() || (goes_up && self.is_roundabout(&shown, &real)) {
             shown = normalized(&self.files.shown(&real));
         }
         let location = Location { real, shown: shown.into() };
@@ -220,7 +226,11 @@ impl<'a> Store<'a> {
                 .map(|(_, path)| self.repository.join(path.trim()))
                 .collect()
         });
-        if submodules.iter().any(|submodule| missing.real.starts_with(submodule)) {
+        // `render fetch` gets no submodules.
+        let fetched = self.files.fetched_around(&missing.real);
+        if fetched.is_some_and(|top| self.files.is_file(&top.join(".gitmodules")))
+            || submodules.iter().any(|submodule| missing.real.starts_with(submodule))
+        {
             let path = quoted(&missing.shown.display().to_string());
             return Err(unknown(span, format!("{path} is in a git submodule that is not checked out")));
         }

@@ -34,6 +34,7 @@ pub fn drop_idle_roots(made: &mut Vec<Made>, starts: &IndexMap<Text, Start>) {
                 .is_some_and(|own| !own.is_empty() && own.iter().all(|file| deployed.contains(file)))
         };
         made.position.app.is_some()
+            || matches!(made.recipe.source, Source::Chart(_))
             || !(is_deployed() || (is_open() && !fruitful.contains(&made.position.root)))
     });
 }
@@ -97,9 +98,12 @@ pub fn judge(
         if let Source::Spec { environment } = &recipe.source {
             name.environment = environment.as_ref().map(Text::to_string);
         }
-        if let Some(app) = position.app.as_ref().filter(|_| namesakes[&(&position.cluster, &recipe.path)] > 1)
-        {
-            name.path += &format!(" ({})", app.id.name);
+        let own = match &recipe.source {
+            Source::Chart(chart) if position.app.is_none() => Some(&chart.release.name),
+            _ => position.app.as_ref().map(|app| &app.id.name),
+        };
+        if let Some(own) = own.filter(|_| namesakes[&(&position.cluster, &recipe.path)] > 1) {
+            name.path += &format!(" ({own})");
         }
         Evaluated { name, built, root: cluster.place.as_deref() }
     }));

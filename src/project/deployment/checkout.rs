@@ -7,6 +7,7 @@ use ignore::gitignore::Gitignore;
 
 use crate::deploy::flux::sources;
 use crate::deploy::repository::Checkout;
+use crate::helm::Charts;
 use crate::kustomize::{self, Cache, Evaluator, Gap, Input, Object, Role};
 use crate::project::manifest::{self, Reading, sniff};
 use crate::project::overlays::FromSpecs;
@@ -22,6 +23,7 @@ type Settings = (Input, Option<Vec<Node>>);
 pub struct Repository<'a> {
     pub run: &'a Run<'a>,
     pub evaluator: &'a Evaluator<'a>,
+    pub charts: &'a Charts<'a>,
     /// Absolute.
     pub root: PathBuf,
     from_specs: &'a FromSpecs,
@@ -38,6 +40,7 @@ impl<'a> Repository<'a> {
     pub fn new(
         run: &'a Run<'a>,
         evaluator: &'a Evaluator<'a>,
+        charts: &'a Charts<'a>,
         from_specs: &'a FromSpecs,
         root: &Path,
         are_drafts: bool,
@@ -45,6 +48,7 @@ impl<'a> Repository<'a> {
         Self {
             run,
             evaluator,
+            charts,
             root: root.to_owned(),
             from_specs,
             are_drafts,

@@ -1,5 +1,6 @@
 //! Makes the objects of a recipe.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -9,17 +10,18 @@ use crate::deploy::app::{AppId, PATH_MISSING, Substituted};
 use crate::deploy::flux::substitute::Substitution;
 use crate::deploy::flux::variables::Variables;
 use crate::deploy::flux::{self, sources};
-use crate::deploy::order::{FluxSteps, Recipe, Source};
-use crate::kustomize::{self, Object, tree};
+use crate::deploy::order::{Chart, FluxSteps, Recipe, Source};
+use crate::kustomize::{self, Edits, Object, tree};
 use crate::text::quoted;
 use crate::text::yaml::{Entry, Node};
 
-/// All but what Flux does after the build.
-pub fn build(recipe: &Recipe, repository: &Repository) -> kustomize::Build {
+/// All but what Flux does after the build. `place` is the folder of its cluster's root.
+pub fn build(recipe: &Recipe, repository: &Repository, place: Option<&Path>) -> kustomize::Build {
     let mut built = match &recipe.source {
         Source::Kustomization(edits) => {
             repository.evaluator.build_edited(&repository.shown(&recipe.path), edits, recipe.span)
         }
+        Source::Chart(chart) => render(chart, recipe, repository, place),
         Source::Files(files) => {
             let mut built = kustomize::Build::empty();
             files.iter().for_each(|file| built.include(&repository.manifests(file)));
@@ -37,12 +39,44 @@ pub fn build(recipe: &Recipe, repository: &Repository) -> kustomize::Build {
         }
     }
     if let Some(steps) = &recipe.flux {
-        let mut paths = built.inputs.iter().map(|input| repository.inside(&input.path));
+        let own =
+            built.inputs.iter().filter(|input| repository.run.files.fetched_around(&input.path).is_none());
+        let mut paths = own.map(|input| repository.inside(&input.path));
         if let Some(path) = paths.find(|path| sources::leaves_out(steps, path, repository)) {
             let message =
                 format!("the build needs {}, which Flux leaves out", quoted(&path.display().to_string()));
             let help = "let it in, in `.sourceignore` or in the source's `ignore`";
             built.diagnostics.push(PATH_MISSING.says(message, help).at(recipe.span));
+        }
+    }
+    built
+}
+
+fn render(chart: &Chart, recipe: &Recipe, repository: &Repository, place: Option<&Path>) -> kustomize::Build {
+    let (run, mut release) = (repository.run, chart.release.clone());
+    release.start_at(&repository.root);
+    let section = run.config.in_cluster(run.files, place, &repository.shown(&recipe.path));
+    let version = run.options.cluster.or(&section.cluster).over(Default::default()).version;
+    let mut built = repository.charts.render(&release, version);
+    let Some(root) = chart.flux.as_ref().filter(|_| !built.objects.is_empty()) else { return built };
+    let renderers = root.at(&["spec", "postRenderers"]).map_or(&[][..], Node::items);
+    for settings in renderers.iter().filter_map(|renderer| renderer.get("kustomize")) {
+        let edits = Edits {
+            in_place_of_file: Some(tree::list(settings.span, [])),
+            objects: Some(std::mem::take(&mut built.objects).into()),
+            added: settings.entries().to_vec(),
+            is_flux: true,
+            ..Edits::default()
+        };
+        built.include(&repository.evaluator.build_edited(
+            &repository.shown(Path::new("")),
+            &edits,
+            settings.span,
+        ));
+    }
+    for object in &mut built.objects {
+        if let Some(labelled) = flux::with_common_metadata(&object.root, root) {
+            Arc::make_mut(object).set_root(labelled);
         }
     }
     built

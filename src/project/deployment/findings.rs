@@ -17,7 +17,8 @@ pub fn adjust(run: &Run, project: &mut Project) {
         evaluations.flat_map(|evaluation| &evaluation.inputs).map(|input| input.source.whole()).collect();
     for mut one in std::mem::take(&mut project.diagnostics) {
         let build = one.context().builds.first().and_then(|name| by_name.get(name)).copied();
-        let is_beside_asked = |(span, _): &(Span, _)| asked.contains(&run.sources.of(*span).whole());
+        let is_beside_asked =
+            |(span, _): &(Span, _)| asked.contains(&run.sources.place(*span).source.whole());
         let is_asked =
             build.is_none_or(|build| !build.is_context) || one.other.as_ref().is_some_and(is_beside_asked);
         if let Some((name, span)) =

@@ -16,6 +16,7 @@ use crate::deploy::flux::variables::Variables;
 use crate::deploy::known::Known;
 use crate::deploy::order::{Order, Recipe, Source, View};
 use crate::deploy::{self, repository};
+use crate::helm::{CHART_FILE, Location, Release};
 use crate::kustomize::{self, Input, Object};
 use crate::parallel;
 use crate::project::discover::is_kustomization;
@@ -73,6 +74,12 @@ pub struct Follower<'a> {
     pub unseen: Vec<(Text, Unseen)>,
     /// The files beside manifests that decide what apps deploy.
     pub settings: Vec<Input>,
+    /// The folder of each cluster's root.
+    pub places: HashMap<Text, PathBuf>,
+    /// The absolute folders of the charts that apps deploy, rendered or not.
+    pub charts: HashSet<PathBuf>,
+    /// The files of the releases that are not rendered.
+    pub unrendered: Vec<Input>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -92,6 +99,9 @@ impl<'a> Follower<'a> {
             made: Vec::new(),
             unseen: Vec::new(),
             settings: Vec::new(),
+            places: HashMap::default(),
+            charts: HashSet::default(),
+            unrendered: Vec::new(),
             diagnostics: Vec::new(),
         }
     }
@@ -127,12 +137,27 @@ impl<'a> Follower<'a> {
     }
 
     /// `file` holds the order, and `position` is that of its app.
-    pub fn add_order(&mut self, order: Order, file: &Arc<Path>, position: Position) {
+    pub fn add_order(&mut self, mut order: Order, file: &Arc<Path>, position: Position) {
         for root in order.generated {
             self.add_app(&Arc::new(Object::of_file(root, file)), &position);
         }
         let position = Position { cluster: order.destination.unwrap_or(position.cluster), ..position };
         self.known(&position.cluster);
+        let repository = self.ground.repository;
+        self.charts.extend(
+            order.unseen.iter().filter_map(|unseen| Some(repository.root.join(unseen.path.as_ref()?))),
+        );
+        for recipe in &mut order.recipes {
+            match &recipe.source {
+                Source::Chart(chart) if matches!(chart.release.chart, Location::Remote(..)) => {
+                    recipe.path = repository.inside(file)
+                }
+                Source::Chart(_) => _ = self.charts.insert(repository.root.join(&recipe.path)),
+                _ => {}
+            }
+        }
+        // No chart gives a file of apps.
+        order.recipes.retain(|recipe| !self.is_shallow || !matches!(recipe.source, Source::Chart(_)));
         for unseen in order.unseen {
             let is_missing = unseen.gap == Gap::PathMissing;
             let has_path = |path: &PathBuf| self.scope.has(&self.ground.repository.shown(path));
@@ -210,8 +235,9 @@ impl<'a> Follower<'a> {
             repository.manifests(file)
         });
         let built = parallel::map(&orders, |recipes| {
-            let mut builds =
-                Vec::from_iter(recipes.iter().map(|(recipe, _)| evaluate::build(recipe, repository)));
+            let mut builds = Vec::from_iter(recipes.iter().map(|(recipe, at)| {
+                evaluate::build(recipe, repository, self.places.get(&at.cluster).map(PathBuf::as_path))
+            }));
             if recipes.len() > 1 && recipes[0].1.app.is_some() {
                 evaluate::keep_last(builds.iter_mut());
             }
@@ -222,8 +248,17 @@ impl<'a> Follower<'a> {
             // A Kustomization may bring its own variables.
             let known = self.known(&position.cluster);
             built.objects.iter().for_each(|object| known.add(object));
-            let is_touched =
+            let mut is_touched =
                 self.scope.meets(&built.inputs) | self.scope.has_folder(&repository.shown(&recipe.path));
+            if let Source::Chart(chart) = &recipe.source {
+                is_touched |= chart.read.iter().any(|object| self.scope.has_part_of(object));
+                let parts = built.inputs.iter().filter(|input| input.path.ends_with(CHART_FILE));
+                self.charts.extend(parts.map(|input| repository.run.files.absolute(&folder_of(&input.path))));
+                if built.objects.is_empty() && !built.is_complete {
+                    self.add_unrendered(&chart.release, &recipe.path, built, position, is_touched);
+                    continue;
+                }
+            }
             self.unfinished.push(Made {
                 position,
                 recipe,
@@ -233,6 +268,32 @@ impl<'a> Follower<'a> {
             });
         }
         has_built
+    }
+
+    /// It stays unseen in its own namespace, where an incomplete build would put its whole cluster in doubt.
+    fn add_unrendered(
+        &mut self,
+        release: &Release,
+        path: &Path,
+        built: kustomize::Build,
+        at: Position,
+        is_touched: bool,
+    ) {
+        let is_asked = is_touched || at.is_asked;
+        let unseen = |gap: kustomize::Gap| Unseen {
+            namespace: release.namespace.clone(),
+            path: matches!(release.chart, Location::Here(_)).then(|| path.to_owned()),
+            app: at.app.clone(),
+            is_context: !is_asked,
+            ..Unseen::new(Gap::Chart(gap.reason.into()), gap.span)
+        };
+        self.unseen.extend(built.gaps.into_iter().map(|gap| (at.cluster.clone(), unseen(gap))));
+        let folder = self.ground.repository.shown(path);
+        let name =
+            Arc::new(BuildName { cluster: Some(at.cluster.to_string()), ..BuildName::of_folder(&folder) });
+        self.diagnostics
+            .extend(built.diagnostics.into_iter().filter(|_| is_asked).map(|one| one.in_build(&name)));
+        self.unrendered.extend(built.inputs);
     }
 
     /// Substitutes in the builds that need not wait, and gives whether there was one.
@@ -288,8 +349,9 @@ impl<'a> Follower<'a> {
                     format!("apps deploy each other deeper than the limit of {} levels", limits::APP_DEPTH);
                 return Err(refusal(object, message));
             }
-            let is_asked =
-                made.position.is_asked || object.file.ancestors().any(|above| asked.contains(above));
+            let is_asked = made.position.is_asked
+                || (made.is_touched && matches!(made.recipe.source, Source::Chart(_)))
+                || object.file.ancestors().any(|above| asked.contains(above));
             self.add_app(object, &Position { is_asked, ..made.position.clone() });
         }
         Ok(())

@@ -41,7 +41,7 @@ pub fn mentioning_apps(run: &Run, paths: &[&PathBuf]) -> Vec<PathBuf> {
         let text = run.files.text(path).ok()?.text;
         let has = |word: &str| text.contains(word);
         let is_ours = finders.iter().any(|finder| finder.find(text.as_bytes()).is_some())
-            && (has("Application") || has("Kustomization") || has("Repository") || has("sync") || has("Artifact"))
+            && (has("Application") || has("HelmRelease") || has("Kustomization") || has("Repository") || has("sync") || has("Artifact"))
             // Flux's own definitions are large, and name all its kinds.
             && !has("openAPIV3Schema");
         (is_ours && !run.config.excludes(run.files, path)).then(|| run.files.absolute(path))

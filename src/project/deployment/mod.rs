@@ -18,6 +18,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use indexmap::IndexMap;
 
+use super::charts::find;
 use super::overlays::graph::folder_of;
 use super::overlays::{Builder, own_kustomization};
 use super::selection::Selection;
@@ -26,6 +27,7 @@ use super::{Build, BuildKind, Paths, Request, Run, Together, config, discover};
 use crate::deploy::app::{App, AppId, DeclaredCluster, Tool, Unseen};
 use crate::deploy::known::{self, Known};
 use crate::deploy::repository;
+use crate::helm::CHART_FILE;
 use crate::kustomize::{Input, Role};
 use crate::text::Diagnostic;
 use crate::text::files::{Listing, STDIN};
@@ -34,6 +36,8 @@ use follow::{Follower, Ground};
 use holders::Holder;
 use roots::Roots;
 use scope::Scope;
+
+const APP_KINDS: [&str; 3] = ["kind: Application", "kind: Kustomization", "kind: HelmRelease"];
 
 /// What following the apps has shown, beside builds.
 #[derive(Default)]
@@ -44,14 +48,21 @@ pub struct Deployment {
     pub followed: HashSet<AppId>,
     /// The files that decide what apps deploy, and that no build lists.
     pub settings: Vec<Input>,
+    /// The absolute folders of the charts that are deployed.
+    pub charts: HashSet<PathBuf>,
+    /// The files of the releases that are not rendered.
+    pub unrendered: Vec<Input>,
 }
 
 impl Deployment {
     /// Marks those of `builds` that no cluster gets. They must hold the deployed ones.
     pub(super) fn mark_undeployed(&self, builds: &mut [Build]) {
         let unseen = || self.clusters.iter().flat_map(|cluster| &cluster.unseen);
+        // A HelmRelease deploys a chart, and no folder of manifests.
+        let is_release =
+            |unseen: &Unseen| unseen.app.as_ref().is_some_and(|app| app.id.tool == Tool::HelmRelease);
         if builds.iter().all(|build| build.deployed.is_none())
-            || unseen().any(|unseen| unseen.path.is_none() && unseen.gap.hides_path())
+            || unseen().any(|unseen| unseen.path.is_none() && unseen.gap.hides_path() && !is_release(unseen))
         {
             return;
         }
@@ -95,7 +106,25 @@ impl<'a> Deploying<'a> {
     pub fn follow(mut self) -> (Vec<Build>, Deployment) {
         let (run, request) = (self.builder.run, self.request);
         let (mut builds, mut deployment) = (Vec::new(), Deployment::default());
-        let Some(files) = self.files_with_apps() else { return (builds, deployment) };
+        let Some(mut files) = self.files_with_apps() else { return (builds, deployment) };
+        // What a template holds comes with its chart.
+        let mut charts = Vec::new();
+        files.retain(|file| {
+            if !file.iter().any(|part| part == "templates") {
+                return true;
+            }
+            let is_template = |chart: &&Path| file.starts_with(chart.join("templates"));
+            let chart = find::around(run.files, file).find(is_template);
+            let chart = chart.filter(|chart| self.builder.evaluators.charts_at(chart).host().is_ok());
+            let has_apps = || {
+                run.files.text(file).is_ok_and(|file| APP_KINDS.iter().any(|kind| file.text.contains(kind)))
+            };
+            charts.extend(chart.filter(|_| has_apps()).map(Path::to_owned));
+            chart.is_none()
+        });
+        // One that lies higher is the likelier to deploy another.
+        charts.sort_by_key(|chart| (chart.iter().count(), chart.clone()));
+        charts.dedup();
         self.surroundings.add_users(run, self.builder.evaluators, &mut self.selection.graph, files.clone());
 
         let mut repositories: IndexMap<PathBuf, (Repository, Vec<Holder>)> = IndexMap::new();
@@ -106,8 +135,14 @@ impl<'a> Deploying<'a> {
             if !tried.insert(if is_folder { folder.clone() } else { outer.to_owned() }) {
                 continue;
             }
-            let mut repository =
-                Repository::new(run, evaluators.at(path), self.builder.from_specs, outer, request.are_drafts);
+            let mut repository = Repository::new(
+                run,
+                evaluators.at(path),
+                evaluators.charts_at(path),
+                self.builder.from_specs,
+                outer,
+                request.are_drafts,
+            );
             let mut holders = match repositories.get(outer) {
                 Some((_, holders)) => holders.clone(),
                 None => holders::of(&files, &self.selection.graph, &repository),
@@ -123,7 +158,13 @@ impl<'a> Deploying<'a> {
                 1 => String::new(),
                 _ => format!("{}:", repository.shown(Path::new("")).display()),
             };
-            match self.follow_repository(repository, holders, position == 0, &prefix, &mut deployment) {
+            match self.follow_repository(
+                repository,
+                (holders, &charts),
+                position == 0,
+                &prefix,
+                &mut deployment,
+            ) {
                 Ok(own) => builds.extend(own),
                 Err(too_many) => self.diagnostics.push(*too_many),
             }
@@ -178,14 +219,20 @@ impl<'a> Deploying<'a> {
         // A kustomization may list a file that is gone, or that no build parses.
         let tops = self.selection.tops.iter().filter(|_| self.request.reading == Paths::Changed);
         let tops = tops.filter_map(|&top| own_kustomization(run.files, self.selection.graph.folder(top)));
+        // No build lists the other files that a chart may read, nor a template that is gone.
+        let is_values =
+            |path: &PathBuf| discover::is_walked(path) && !path.iter().any(|part| part == "templates");
+        let is_hidden = self.request.reading == Paths::Changed && !paths.iter().all(is_values);
+        let of_charts =
+            self.selection.charts.iter().filter(|_| is_hidden).map(|chart| chart.join(CHART_FILE));
         let broken = tops.filter(|_| paths.iter().any(|path| run.files.kind(path).is_err()));
-        Scope::new(run, paths.iter().cloned().chain(whole).chain(broken))
+        Scope::new(run, paths.iter().cloned().chain(whole).chain(broken).chain(of_charts))
     }
 
     fn follow_repository(
         &mut self,
         repository: &Repository,
-        holders: &[Holder],
+        (holders, charts): (&[Holder], &[PathBuf]),
         has_config: bool,
         prefix: &str,
         deployment: &mut Deployment,
@@ -213,14 +260,19 @@ impl<'a> Deploying<'a> {
         }
         roots.follow_bootstraps(bootstraps)?;
         roots.follow_others(holders)?;
+        roots.follow_charts(&Vec::from_iter(
+            charts.iter().filter(|chart| chart.starts_with(&repository.root)).cloned(),
+        ))?;
 
         let Roots {
-            follower: Follower { mut made, mut unseen, apps, settings, diagnostics, .. },
+            follower: Follower { mut made, mut unseen, apps, settings, charts, unrendered, diagnostics, .. },
             starts,
             ..
         } = roots;
         self.diagnostics.extend(diagnostics);
         deployment.settings.extend(settings);
+        deployment.charts.extend(charts);
+        deployment.unrendered.extend(unrendered);
         let incomplete =
             made.iter().filter(|made| !made.built.gaps.is_empty()).map(|made| &made.position.app);
         let partial = incomplete.chain(unseen.iter().map(|(_, unseen)| &unseen.app)).flatten();

@@ -11,10 +11,11 @@ use super::holders::{self, Holder};
 use crate::deploy::app::Tool;
 use crate::deploy::argo::OWN_NAME;
 use crate::deploy::flux::bootstrap::{self, Bootstrap};
-use crate::deploy::order::{Order, Recipe, Source};
+use crate::deploy::order::{Chart, Order, Recipe, Source};
 use crate::deploy::repository::Checkout;
 use crate::deploy::{applied, stage};
 use crate::kustomize::{Edits, Object};
+use crate::project::charts::find::guessed_releases;
 use crate::project::discover;
 use crate::text::Diagnostic;
 use crate::text::files::Listing;
@@ -67,7 +68,8 @@ impl<'a> Roots<'a> {
     }
 
     fn start(&mut self, cluster: &Text, place: Option<PathBuf>, is_open: bool) -> Position {
-        self.starts.entry(cluster.clone()).or_insert(Start { place, is_open });
+        let start = self.starts.entry(cluster.clone()).or_insert(Start { place, is_open });
+        self.follower.places.extend(start.place.clone().map(|place| (cluster.clone(), place)));
         self.follower.known(cluster);
         self.count += 1;
         Position { root: self.count, cluster: cluster.clone(), app: None, is_asked: false }
@@ -173,6 +175,31 @@ impl<'a> Roots<'a> {
         Ok(())
     }
 
+    /// Follows the charts in the absolute `folders`, which give apps, unless something deploys them. Each
+    /// `values-NAME.yaml` makes a cluster of that name.
+    pub fn follow_charts(&mut self, folders: &[PathBuf]) -> Result<(), Box<Diagnostic>> {
+        let repository = self.ground.repository;
+        for folder in folders {
+            if self.follower.charts.contains(folder) {
+                continue;
+            }
+            let releases = guessed_releases(repository.run, folder);
+            let has_variants = releases.len() > 1;
+            for (place, release) in releases.into_iter().skip(usize::from(has_variants)) {
+                let stem = place.file_stem().unwrap_or_default().to_string_lossy();
+                let cluster =
+                    Text::from(stem.strip_prefix("values-").filter(|_| has_variants).unwrap_or(OWN_NAME));
+                let position = self.start(&cluster, None, true);
+                let recipe =
+                    Recipe { path: repository.inside(folder), ..Chart::recipe(release, None, Vec::new()) };
+                let order = Order { recipes: vec![recipe], ..Order::default() };
+                self.follower.add_order(order, &repository.run.relative(&place).into(), position);
+            }
+            self.follower.run()?;
+        }
+        Ok(())
+    }
+
     /// The absolute folder of a build that says by itself what belongs to it.
     fn folder_of(&self, made: &Made) -> Option<PathBuf> {
         let repository = self.ground.repository;
@@ -200,7 +227,7 @@ impl<'a> Roots<'a> {
         // Where Flux is bootstrapped, a Kustomization that names no other cluster has been left out of these.
         let is_bootstrapped =
             self.bootstrapped.contains(&cluster) || (stage.is_empty() && !self.bootstrapped.is_empty());
-        if is_bootstrapped && holder.apps().all(|(id, _)| id.tool == Tool::Flux) {
+        if is_bootstrapped && holder.apps().all(|(id, _)| matches!(id.tool, Tool::Flux | Tool::HelmRelease)) {
             return;
         }
         // Two apps of one name are alternatives.

@@ -219,7 +219,8 @@ struct Leftovers<'a> {
 
 impl Leftovers<'_> {
     fn add_to(mut self, changes: &mut Changes) {
-        let listing = Listing { depth: 2, with_ignored: true, best_effort: Some(usize::MAX) };
+        let listing =
+            Listing { depth: 2, with_links: false, with_ignored: true, best_effort: Some(usize::MAX) };
         let mut folders: BTreeMap<PathBuf, Vec<(PathBuf, String)>> = BTreeMap::new();
         for path in self.files.list(self.root, listing).unwrap_or_default() {
             let has_tree_name =

@@ -1,8 +1,10 @@
 //! The evaluators of a run, and where a folder's kustomization is.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::kustomize::{Compile, Evaluator, FILE_NAMES};
+use crate::helm::{self, Charts};
+use crate::kustomize::{ChartEntry, Compile, Evaluator, FILE_NAMES};
 use crate::project::Run;
 use crate::text::files::Files;
 
@@ -10,7 +12,7 @@ use crate::text::files::Files;
 pub struct Evaluators<'a> {
     files: &'a dyn Files,
     /// Never empty.
-    by_root: Vec<(PathBuf, Evaluator<'a>)>,
+    by_root: Vec<(PathBuf, Evaluator<'a>, Arc<Charts<'a>>)>,
 }
 
 impl<'a> Evaluators<'a> {
@@ -26,8 +28,19 @@ impl<'a> Evaluators<'a> {
             roots.push(files.working_folder().to_owned());
         }
         let evaluator = |root: PathBuf| {
-            let evaluator = Evaluator::new(files, &run.sources, &root, compile);
-            (root, evaluator)
+            let charts = Arc::new(Charts::new(
+                files,
+                &run.sources,
+                &root,
+                !run.options.no_helm && !run.config.no_helm,
+            ));
+            let shared = Arc::clone(&charts);
+            let inflate = move |entry: ChartEntry| {
+                let version = run.cluster_at(entry.folder).version;
+                shared.render(&helm::inflate::release(files, entry), version)
+            };
+            let evaluator = Evaluator::new(files, &run.sources, &root, compile).inflating(Box::new(inflate));
+            (root, evaluator, charts)
         };
         Self { files, by_root: roots.into_iter().map(evaluator).collect() }
     }
@@ -36,17 +49,21 @@ impl<'a> Evaluators<'a> {
         &self.entry(path).1
     }
 
+    pub fn charts_at(&self, path: &Path) -> &Charts<'a> {
+        &self.entry(path).2
+    }
+
     /// The absolute root of the repository that holds `path`.
     pub fn root_of(&self, path: &Path) -> &Path {
         &self.entry(path).0
     }
 
-    fn entry(&self, path: &Path) -> &(PathBuf, Evaluator<'a>) {
+    fn entry(&self, path: &Path) -> &(PathBuf, Evaluator<'a>, Arc<Charts<'a>>) {
         let found = match self.by_root.as_slice() {
             [_] => None,
             several => {
                 let resolved = self.files.resolve(path);
-                several.iter().find(|(root, _)| resolved.starts_with(root))
+                several.iter().find(|(root, ..)| resolved.starts_with(root))
             }
         };
         found.unwrap_or(&self.by_root[0])

@@ -170,7 +170,8 @@ pub fn is_timing(root: &Node, key: &str) -> bool {
 pub fn is_followed_field(path: &str) -> bool {
     const SHOWN: &str = "labels annotations path targetNamespace namePrefix nameSuffix patches images components \
         ignoreMissingComponents commonMetadata substitute substituteStrategy prune deletionPolicy force \
-        destination syncPolicy kustomize directory plugin generators goTemplate goTemplateOptions metadata";
+        destination syncPolicy kustomize directory plugin generators goTemplate goTemplateOptions metadata \
+        helm chart chartRef values valuesFrom releaseName postRenderers install upgrade rollback test";
     let mut keys = path.split(['.', '[']);
     !path.ends_with("evision") && keys.any(|key| SHOWN.split(' ').any(|shown| shown == key))
 }

@@ -122,7 +122,12 @@ fn a_file_for_another_tool_is_named_and_any_other_is_counted() {
         ("argo/values-prod.yaml", "Helm values"),
         ("lib/main.jsonnet", "Jsonnet"),
     ];
-    let others = [("chart/Chart.yaml", "name: db\n"), ("ci.yaml", "a: 1\n"), ("db.yaml", SERVICE)];
+    let others = [
+        ("chart/Chart.yaml", "name: db\n"),
+        ("ci.yaml", "a: 1\n"),
+        ("db.yaml", SERVICE),
+        (".render-config.yaml", "helm: false"),
+    ];
     let scratch = Scratch::committed(&[&files.map(|(file, _)| (file, "a: 1\n"))[..], &others].concat());
     for (file, what) in files {
         scratch.write(file, "a: 2\n");
@@ -130,7 +135,7 @@ fn a_file_for_another_tool_is_named_and_any_other_is_counted() {
         scratch.commit();
     }
     scratch.write("ci.yaml", "a: 2\n");
-    let counted = "No build reads 1 other changed file.";
+    let counted = "No build reads 1 other changed file. 1 build is incomplete; --verbose says why.";
     assert_eq!(
         diff(&scratch, &["--deny", "warnings"]).ok(),
         format!("Nothing differs in what was read. {counted}\n")
@@ -170,7 +175,7 @@ fn what_does_not_bear_on_traffic_is_not_named() {
     ] {
         let scratch = repository(&old, true);
         scratch.write("app/it.yaml", new);
-        assert_eq!(diff(&scratch, &["--deny", "warnings"]).ok(), "No changes.\n");
+        assert!(diff(&scratch, &["--deny", "warnings"]).ok().starts_with("No changes."));
     }
     let scratch = repository(&pod("app: db", "v1"), true);
     scratch.write("app/it.yaml", pod("app: other", "v1"));

@@ -69,7 +69,18 @@ pub fn labels(root: &Node, sources: &Sources) -> Fields {
 /// What an app that is followed says beside that which shows in its builds.
 pub fn beside_builds(root: &Node, sources: &Sources) -> Fields {
     let mut fields = written(root, sources);
-    fields.0.retain(|path, _| !table::is_followed_field(path));
+    // The version of a remote chart is rendered, where another revision of this repository is not.
+    let is_chart_version = |path: &str| {
+        let source = match path
+            .strip_prefix("spec.sources[")
+            .and_then(|rest| rest.split(']').next()?.parse::<usize>().ok())
+        {
+            Some(index) => root.at(&["spec", "sources"]).and_then(|sources| sources.items().get(index)),
+            None => root.at(&["spec", "source"]),
+        };
+        path.ends_with("targetRevision") && source.is_some_and(|source| source.get("chart").is_some())
+    };
+    fields.0.retain(|path, _| !table::is_followed_field(path) && !is_chart_version(path));
     fields
 }
 

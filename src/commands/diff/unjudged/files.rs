@@ -16,6 +16,7 @@ use crate::project::unjudged::Tools;
 use crate::project::{Build, config};
 use crate::text::Span;
 
+const UNRENDERED: &str = "part of a release that is not rendered";
 const INCOMPLETE: &str = "part of an incomplete build";
 
 /// The files that differ between the sides. Their paths are as [`Side::inside`] gives them.
@@ -36,7 +37,11 @@ impl Changed {
         for side in [old, new] {
             let read = read_files(side);
             let settings = side.project.inventory.deployment.settings.iter();
-            let settings: HashSet<PathBuf> = settings.map(|input| side.inside(&input.path)).collect();
+            let builds = side.project.builds.iter().flat_map(|build| &build.evaluation);
+            let of_charts =
+                builds.flat_map(|evaluation| &evaluation.inputs).filter(|input| input.role == Role::Chart);
+            let settings: HashSet<PathBuf> =
+                settings.chain(of_charts).map(|input| side.inside(&input.path)).collect();
             let mut tools = Tools::new(side.run.files, side.root);
             for path in side.run.files_at(side.root) {
                 let inside = side.inside(&path);
@@ -144,7 +149,9 @@ fn read_files(side: &Side) -> HashSet<PathBuf> {
 fn unknown_to_builds(side: &Side) -> Vec<(PathBuf, &'static str)> {
     let project = &side.project;
     let skipped = project.inventory.skipped.iter().map(|file| (file.path.clone(), file.reason.noun()));
-    let mut unknown = Vec::from_iter(skipped);
+    let unrendered = project.inventory.deployment.unrendered.iter();
+    let mut unknown =
+        Vec::from_iter(skipped.chain(unrendered.map(|input| (input.path.to_path_buf(), UNRENDERED))));
     for build in project.incomplete_builds() {
         let Some(evaluation) = &build.evaluation else { continue };
         let gap_files: HashSet<_> =

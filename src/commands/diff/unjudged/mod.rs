@@ -17,7 +17,7 @@ use indexmap::IndexSet;
 
 use super::listed;
 use super::side::Side;
-use crate::kustomize::FILE_NAMES;
+use crate::kustomize::{FILE_NAMES, Role};
 use crate::project::Build;
 use crate::project::discover::is_kustomization;
 use crate::project::unjudged::{Coverage, Document, Tools, table};
@@ -29,8 +29,8 @@ use objects::{Entry, Pair};
 declare_rules! {
     /// A change may bear on traffic, and `render` cannot tell what it does.
     ///
-    /// It is in a template, a chart, an encrypted file or an incomplete build; or in something that deploys, such as
-    /// a HelmRelease, or a Flux or Argo CD app that is not followed; or in a policy, a Gateway, a route's filter or
+    /// It is in a template, a chart that is not rendered, an encrypted file or an incomplete build; or in a Flux or
+    /// Argo CD app that is not followed; or in a policy, a Gateway, a route's filter or
     /// redirect, or a kind that `render` does not know. Review it by hand. Or save what the other tool prints before
     /// and after the change, and compare those with `render diff OLD NEW`.
     pub(super) CHANGE_NOT_JUDGED = Advice("change-not-judged");
@@ -147,6 +147,7 @@ fn cause(sides: [&Side; 2], entry: &Entry, difference: &Difference, changed: &Ch
         let listers = file.ancestors().skip(1).flat_map(|folder| FILE_NAMES.map(|name| folder.join(name)));
         Vec::from_iter([file.clone()].into_iter().chain(listers))
     });
+    let parts = evaluation.inputs.iter().filter(|input| input.role == Role::Chart);
     let mut candidates = difference
         .places
         .iter()
@@ -154,6 +155,7 @@ fn cause(sides: [&Side; 2], entry: &Entry, difference: &Difference, changed: &Ch
         .filter_map(file_of)
         .chain([entry.file.clone()])
         .chain(kustomizations)
+        .chain(parts.map(|input| sides[entry.side].inside(&input.path)))
         .chain(of_apps);
     candidates.find(|path| changed.all.contains(path)).unwrap_or_else(|| entry.file.clone())
 }

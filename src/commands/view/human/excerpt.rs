@@ -50,7 +50,7 @@ fn window(source: &Source, offset: usize) -> Range<usize> {
         ..source.text.floor_char_boundary((offset + AFTER).min(line.end))
 }
 
-/// The text of one or two frames, which miette reads as its source.
+/// The text of a few frames, which miette reads as its source.
 #[derive(Default)]
 pub struct Excerpts {
     text: String,
@@ -85,7 +85,7 @@ impl Excerpts {
     }
 
     /// The frame's title gives the position of `main`, which is one of `marks`.
-    fn add_frame(&mut self, marks: &[&Mark], main: &Mark) {
+    pub fn add_frame(&mut self, marks: &[&Mark], main: &Mark) {
         let source = &main.place.source;
         let first = marks.iter().map(|mark| mark.place.range.start).min().unwrap_or_default();
         let last_line = marks.iter().map(|mark| mark.line_number()).max().unwrap_or_default();

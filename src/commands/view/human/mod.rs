@@ -31,14 +31,24 @@ pub fn show(diagnostics: &[Diagnostic], sources: &Sources, color: bool) -> Strin
 
 pub fn one(diagnostic: &Diagnostic, sources: &Sources, color: bool) -> String {
     let problem = &diagnostic.problem;
-    let main = Mark { place: sources.place(diagnostic.span), label: label(diagnostic) };
+    let mut main = Mark { place: sources.place(diagnostic.span), label: label(diagnostic) };
+    let mut template = None;
+    if let Some((span, line)) = diagnostic.context().rendered.zip(diagnostic.rendered_line(sources)) {
+        let (place, gives) = (sources.place(span), format!("gives `{line}`"));
+        if place == main.place || sources.of(span).derivation.as_ref().is_some_and(|one| one.is_foreign()) {
+            main.label = Some(main.label.map_or(gives.clone(), |label| format!("{label} {gives}")));
+        } else {
+            template = Some(Mark { place, label: Some(gives) });
+        }
+    }
     let other = match &diagnostic.other {
         Some((span, label)) if *span != diagnostic.span => {
             Some(Mark { place: sources.place(*span), label: Some(label.clone()) })
         }
         _ => None,
     };
-    let excerpts = Excerpts::new(main, other);
+    let mut excerpts = Excerpts::new(main, other);
+    template.iter().for_each(|mark| excerpts.add_frame(&[mark], mark));
     let report = MietteDiagnostic::new("").with_labels(excerpts.labels()).with_help(printable(&problem.help));
     let report = Report::new(report).with_source_code(excerpts);
 
