@@ -141,7 +141,7 @@ fn a_file_for_another_tool_is_named_and_any_other_is_counted() {
         format!("Nothing differs in what was read. {counted}\n")
     );
     assert!(diff(&scratch, &["-o", "markdown"]).ok().contains(counted));
-    assert!(diff(&scratch, &["-o", "json"]).stderr.contains(counted));
+    assert!(diff(&scratch, &["-o", "json"]).stderr.contains("No build reads 1 other changed file."));
 }
 
 #[test]
