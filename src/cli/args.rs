@@ -8,6 +8,7 @@ use ipnet::IpNet;
 
 use crate::commands::CATALOG;
 use crate::graph::trace::Call;
+use crate::kube::names::is_http_token;
 use crate::kube::{self, Version};
 use crate::platform::Platform;
 use crate::project::config;
@@ -366,17 +367,12 @@ pub struct TraceArgs {
     pub manifests: ManifestArgs,
 }
 
-fn is_token(text: &str) -> bool {
-    !text.is_empty()
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
-}
-
 fn method(text: &str) -> Result<String, &'static str> {
-    if is_token(text) { Ok(text.to_ascii_uppercase()) } else { Err("write one word, such as POST") }
+    if is_http_token(text) { Ok(text.to_ascii_uppercase()) } else { Err("write one word, such as POST") }
 }
 
 fn header(text: &str) -> Result<(String, String), &'static str> {
-    let parts = text.split_once(':').filter(|(name, _)| is_token(name));
+    let parts = text.split_once(':').filter(|(name, _)| is_http_token(name));
     parts.map(|(name, value)| (name.into(), value.trim().into())).ok_or("write it as 'NAME: VALUE'")
 }
 

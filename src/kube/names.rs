@@ -30,6 +30,12 @@ static NAME_PART: Syntax = Syntax {
     limit: LABEL_LENGTH,
 };
 static EDGE: ByteSet = ByteSet::alphanumeric_and("");
+static IN_HTTP_TOKEN: ByteSet = ByteSet::alphanumeric_and("!#$%&'*+-.^_`|~");
+
+/// Whether `text` can name an HTTP method, header or query parameter.
+pub fn is_http_token(text: &str) -> bool {
+    !text.is_empty() && IN_HTTP_TOKEN.covers(text)
+}
 
 impl Syntax {
     #[inline]

@@ -6,6 +6,7 @@ use super::model::*;
 use super::review::{distinct_names, distinct_values, whole_number};
 use super::syntax::*;
 use crate::kube::decode::UNSUPPORTED_VALUE;
+use crate::kube::names::is_http_token;
 use crate::text::yaml::Node;
 
 const ROUTE: Fields = &[
@@ -229,8 +230,7 @@ pub const TLS_ALPHA: Schema =
 const DURATION: Syntax = pattern!("a duration such as `30s` or `1m30s`", r"^(\d{1,5}(ms|[hms])){1,4}$")
     .mended_by(|text| format!("{text}s"));
 const TOKEN: Syntax = Syntax::new("a name such as `X-Request-Id`", |text| {
-    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
-    require(!text.is_empty() && text.bytes().all(is_allowed), "is not the name of a header or parameter")
+    require(is_http_token(text), "is not the name of a header or parameter")
 });
 const ORIGIN: Syntax = pattern!(
     "an origin such as `https://shop.example.com`, with no path, or `\"*\"`",

@@ -6,9 +6,9 @@ use ipnet::IpNet;
 use super::hosts;
 use crate::ir::{Allow, Headers, Pairs, Redirect, Spanned, Stated};
 use crate::kube::address;
+use crate::kube::names::is_http_token;
 use crate::spec::choices::SCHEMES;
 use crate::spec::read::Reader;
-use crate::text::bytes::ByteSet;
 use crate::text::yaml::{Entry, Node, Text, Value};
 use crate::text::{Span, quoted};
 
@@ -16,7 +16,6 @@ use crate::text::{Span, quoted};
 const HEADERS: usize = 16;
 const ORIGINS: usize = 64;
 const TIMEOUT_SECONDS: i32 = 24 * 3600;
-static IN_HEADER_NAME: ByteSet = ByteSet::alphanumeric_and("!#$%&'*+-.^_`|~");
 
 impl Reader {
     pub(super) fn route_allow(&mut self, node: &Node) -> Option<Allow> {
@@ -92,7 +91,7 @@ impl Reader {
     }
 
     fn header(&mut self, Entry { key, key_span, value, .. }: &Entry, all: &[Entry]) -> Option<(Text, Text)> {
-        if !(1..=256).contains(&key.len()) || !key.bytes().all(|byte| IN_HEADER_NAME.has(byte)) {
+        if key.len() > 256 || !is_http_token(key) {
             return self.invalid(
                 *key_span,
                 format!("{} is not a header's name", quoted(key)),
