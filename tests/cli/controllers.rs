@@ -6,7 +6,7 @@ mod tunnels;
 
 use serde_json::{Value, json};
 
-use crate::report::routes::{SERVICE, gateway, http_route, ingress};
+use crate::report::routes::{SERVICE, gateway, http_route, ingress, routes};
 use crate::support::*;
 
 const ALB: &str = "alb.ingress.kubernetes.io";
@@ -55,15 +55,6 @@ fn on_gateway(spec: &str) -> String {
 
 fn project(objects: &str) -> Scratch {
     Scratch::with(&[("all.yaml", &format!("{SERVICE}---\n{objects}"))])
-}
-
-/// The routes to `shop/web`.
-fn routes(scratch: &Scratch) -> Vec<Value> {
-    let rows = json_lines(&scratch.render(&["report", ".", "-o", "json"]).ok());
-    rows.iter()
-        .filter(|row| row["service"] == "shop/web")
-        .flat_map(|row| items(&row["routes"]).to_vec())
-        .collect()
 }
 
 /// The code and group of each finding.

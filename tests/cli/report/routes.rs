@@ -33,7 +33,8 @@ pub fn gateway(name: &str, more: &str) -> String {
     )
 }
 
-fn routes(scratch: &Scratch) -> Vec<Value> {
+/// The routes to `shop/web`.
+pub fn routes(scratch: &Scratch) -> Vec<Value> {
     let rows = json_lines(&scratch.render(&["report", ".", "-o", "json"]).ok());
     rows.iter()
         .filter(|row| row["service"] == "shop/web")
