@@ -3,12 +3,14 @@
 
 mod companions;
 mod lowered_route;
+mod policies;
 mod routes;
 
 use std::sync::Arc;
 
 pub use companions::*;
 pub use lowered_route::*;
+pub use policies::*;
 pub use routes::*;
 
 use crate::kube::Protocol;
@@ -85,6 +87,7 @@ pub struct Component {
     pub scrape: Option<Stated<Scrape>>,
     /// The Service's port that Prometheus reads, either way.
     pub scraped_port: Option<Spanned<i32>>,
+    pub from: Option<Peers>,
     pub companions: Option<Arc<Companions>>,
     pub owner: Option<Box<Owner>>,
     pub patch: Option<Node>,
@@ -110,6 +113,7 @@ pub struct Port {
     pub target: Option<Spanned<Target>>,
     pub protocol: Protocol,
     pub app_protocol: Option<Spanned<Text>>,
+    pub from: Option<Peers>,
 }
 
 #[derive(Clone, Debug)]

@@ -4,9 +4,10 @@
 #   render examples/teams -e prod-eu   routes for Envoy Gateway, and ServiceMonitors
 values: {domain: example.com, office: 203.0.113.0/24}
 gateways:
-  edge: {gateway: infra/edge, controller: envoy, listener: https, reach: public}
-  office: {gateway: infra/office, controller: envoy, listener: https, reach: private}
+  edge: {gateway: infra/edge, controller: envoy, listener: https, reach: public, pods: envoy-gateway-system/*}
+  office: {gateway: infra/office, controller: envoy, listener: https, reach: private, pods: envoy-gateway-system/*}
 monitoring: {serviceMonitors: true, labels: {release: prometheus}}
+network: {default: deny, scrapers: monitoring/prometheus}
 certificates: {issuer: internal-ca}
 defaults:
   labels:
@@ -16,8 +17,8 @@ environments:
   dev:
     values: {domain: dev.example.com}
     gateways:
-      edge: {ingress: traefik, issuer: letsencrypt, reach: private}
-      office: {ingress: traefik, issuer: letsencrypt}
+      edge: {ingress: traefik, issuer: letsencrypt, reach: private, pods: traefik/traefik}
+      office: {ingress: traefik, issuer: letsencrypt, pods: traefik/traefik}
     monitoring: {serviceMonitors: false}
   prod: {abstract: true, platform: aws}
   prod-eu: {extends: prod, values: {domain: eu.example.com}}

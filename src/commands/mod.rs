@@ -34,6 +34,7 @@ pub static CATALOG: Catalog = Catalog(&[
     &[
         diff::apply::RULES,
         diff::dependents::RULES,
+        diff::access::RULES,
         diff::exposure::RULES,
         diff::hazards::RULES,
         diff::routes::RULES,

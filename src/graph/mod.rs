@@ -14,6 +14,7 @@ pub mod links;
 pub mod monitors;
 pub mod objects;
 pub mod pods;
+pub mod policies;
 mod resolved;
 pub mod routes;
 pub mod rules;

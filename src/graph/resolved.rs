@@ -14,6 +14,7 @@ use super::index::{ObjectId, PerObject, Placed, PlacedManifest, PlacedService, P
 use super::links::{Link, LinkId};
 use super::objects::Objects;
 use super::pods;
+use super::policies::Policies;
 use super::routes::ResolvedRoute;
 use super::serving::Serving;
 use super::settings::Settings;
@@ -33,7 +34,8 @@ pub struct Graph<'a> {
     pub routes: Vec<ResolvedRoute<'a>>,
     /// For a Gateway or an IngressClass.
     pub fronts: PerObject<Front<'a>>,
-    pub(super) settings: Settings,
+    pub policies: Policies<'a>,
+    pub(super) settings: Settings<'a>,
     pub tunnels: Tunnels<'a>,
     groups: Groups<'a>,
     links_of: PerObject<Range<usize>>,
@@ -61,6 +63,7 @@ impl<'a> Graph<'a> {
             fronts: fronts::fronts(&objects),
             groups: Groups::default(),
             tunnels: Tunnels::new(&objects),
+            policies: Policies::new(&objects),
             links_of,
             settings: Settings::resolve(&objects),
             links_to: objects.table(),
@@ -248,6 +251,11 @@ impl<'a> Graph<'a> {
 
     pub fn selectors_of(&self, workload: PlacedWorkload) -> &[PlacedService<'a>] {
         &self.selectors[workload.id]
+    }
+
+    /// The workloads that mount a ConfigMap, or take variables from it.
+    pub fn readers_of(&self, config_map: Placed) -> &[PlacedWorkload<'a>] {
+        &self.settings.readers[config_map.id]
     }
 
     /// The Services in the order of the builds.

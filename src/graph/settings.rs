@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::index::{Mark, PerObject, Search};
+use super::index::{Mark, PerObject, PlacedWorkload, Search};
 use super::objects::Objects;
 use crate::kube::kinds;
 use crate::kube::listening::{Configured, MainPort};
@@ -10,7 +10,9 @@ use crate::kube::listening::{Configured, MainPort};
 /// Loose files may hold a ConfigMap many times over, as alternatives. So many are read.
 const NAMESAKES: usize = 16;
 
-pub(super) struct Settings {
+pub(super) struct Settings<'a> {
+    /// For a ConfigMap.
+    pub readers: PerObject<Vec<PlacedWorkload<'a>>>,
     pub of_workload: PerObject<Read>,
     /// For a ConfigMap that some workload reads. `None` within if it is not known in full.
     pub of_config_map: PerObject<Option<Option<Arc<Configured>>>>,
@@ -24,9 +26,10 @@ pub(super) struct Read {
     pub told: Option<MainPort>,
 }
 
-impl Settings {
-    pub fn resolve(objects: &Objects) -> Self {
-        let mut settings = Self { of_workload: objects.table(), of_config_map: objects.table() };
+impl<'a> Settings<'a> {
+    pub fn resolve(objects: &Objects<'a>) -> Self {
+        let mut settings =
+            Self { readers: objects.table(), of_workload: objects.table(), of_config_map: objects.table() };
         for workload in objects.workloads.all() {
             let (read, search) = (
                 &mut settings.of_workload[workload.id],
@@ -41,6 +44,7 @@ impl Settings {
                 );
                 read.has_unknown |= found.len() != 1;
                 for map in found {
+                    settings.readers[map.id].push(*workload);
                     let configured = settings.of_config_map[map.id].get_or_insert_with(|| {
                         Configured::read(&map.root).filter(|_| !map.is_uncertain()).map(Arc::new)
                     });

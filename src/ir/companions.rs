@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use super::{Issuer, Pairs, RouteObject, Spanned, Stated};
+use super::{Issuer, NetworkPolicy, Pairs, RouteObject, Spanned, Stated};
 use crate::text::Span;
 use crate::text::yaml::{Node, Text};
 
@@ -11,6 +11,7 @@ pub struct Companions {
     pub routes: Vec<RouteObject>,
     pub monitor: Option<Box<Monitor>>,
     pub certificate: Option<Certificate>,
+    pub policies: Vec<NetworkPolicy>,
     /// Never empty, and each address once.
     pub endpoints: Option<Stated<Vec<Spanned<IpAddr>>>>,
 }
@@ -19,6 +20,7 @@ impl Companions {
     /// At least as many as the objects that they give.
     pub fn most_objects(&self) -> usize {
         self.routes.iter().map(|route| 1 + route.lowered().beside.len()).sum::<usize>()
+            + self.policies.len()
             + usize::from(self.monitor.is_some())
             + usize::from(self.certificate.is_some())
             + 2 * usize::from(self.endpoints.is_some())

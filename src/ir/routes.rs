@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ipnet::IpNet;
 
-use super::{LoweredRoute, Pairs, Scheme, Setting, Spanned, Stated};
+use super::{LoweredRoute, Pairs, Peers, Scheme, Setting, Spanned, Stated};
 use crate::kube::kinds::{Via, ViaKind};
 use crate::text::yaml::{Node, Text};
 
@@ -22,6 +22,8 @@ pub struct Gateway {
     pub reach: Option<Spanned<Scheme>>,
     pub allow: Option<Allow>,
     pub plain_http: Option<Stated<bool>>,
+    /// Where its requests come from.
+    pub pods: Option<Peers>,
     pub annotations: Pairs,
     pub labels: Pairs,
 }

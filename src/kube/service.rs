@@ -21,6 +21,8 @@ pub const NONE: &str = "None";
 
 pub const NAME_LABEL: &str = "app.kubernetes.io/name";
 pub const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
+/// On the pods with which cert-manager answers an HTTP-01 challenge.
+pub const ACME_SOLVER_LABEL: &str = "acme.cert-manager.io/http01-solver";
 pub const POD_NAME_LABEL: &str = "statefulset.kubernetes.io/pod-name";
 pub const SOURCE_RANGES_ANNOTATION: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 pub const LAST_APPLIED_ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";

@@ -51,6 +51,7 @@ pub struct Workload {
     pub ports: Vec<ContainerPort>,
     pub listening: Listening,
     pub tunnel: Option<kinds::Agent>,
+    pub is_on_host_network: bool,
     /// `None` where a placeholder stands for it.
     pub replicas: Option<(usize, Span)>,
 }
@@ -94,6 +95,10 @@ impl Workload {
             name_span,
 
             has_pods: manifest.pod.is_some(),
+            is_on_host_network: manifest
+                .pod
+                .and_then(|pod| pod.at(&["spec", "hostNetwork"]))
+                .is_some_and(|flag| !flag.is_nothing() && flag.to_json() != false),
             program: manifest.containers().next().map(program).unwrap_or_default(),
             pod_labels,
             pod_labels_span: labels.map_or(name_span, |entry| entry.key_span),

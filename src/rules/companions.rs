@@ -26,6 +26,7 @@ pub fn bytes(service: &Service, companions: &Companions) -> usize {
         companions.routes.iter().filter_map(RouteObject::allow).map(|allow| allow.value.len()).sum();
     companions.most_objects() * (OBJECT_BYTES + inherited)
         + ranges * 4 * PAIR_BYTES
+        + companions.policies.iter().map(crate::ir::NetworkPolicy::bytes).sum::<usize>()
         + shared
             .map(|entry| PAIR_BYTES + entry.key.len() + entry.value.text().map_or(0, str::len))
             .sum::<usize>()

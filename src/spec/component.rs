@@ -225,6 +225,7 @@ impl Draft<'_> {
             dns: self.read(Key::Dns, Depth::WithDefaults, Reader::host_names),
             scrape: None,
             scraped_port: None,
+            from: None,
             companions: None,
             owner: self
                 .read(Key::Owner, Depth::WithDefaults, Reader::owner)
@@ -245,7 +246,9 @@ impl Draft<'_> {
             ports,
             gaps,
         });
-        if self.may_have_companions() && !self.reader.is_peeking {
+        self.add_callers(&mut component, &environment.network);
+        if (self.may_have_companions() || !environment.network.planned.is_empty()) && !self.reader.is_peeking
+        {
             self.add_companions(&mut component, environment);
         }
         component.gaps.any = self.reader.failures > 0 || self.misspelt != KeySet::EMPTY;

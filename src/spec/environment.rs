@@ -11,6 +11,7 @@ use super::document::{Spec, add_values};
 use super::draft::Layer;
 use super::extends::Environments;
 use super::keys::{self, Key};
+use super::peers::Network;
 use super::protections::{self, Protection};
 use super::read::{INVALID_VALUE, Reader};
 use super::replaced::{Replacements, Replacer};
@@ -57,6 +58,7 @@ pub struct Environment<'s> {
     pub cluster: ClusterSettings,
     pub(super) pools: Pools,
     pub(super) companions: Settings,
+    pub(super) network: Network,
     /// The codes that `ignore` may name.
     pub(super) catalog: Catalog,
     pub(super) globals: Globals<'s>,
@@ -183,6 +185,7 @@ impl Spec {
         let platforms = merged(&mut reader, "platform")
             .map_or(Some(Platforms::default()), |node| reader.platforms(&node));
         let companions = Settings::read(&mut reader, &scope, both);
+        let network = Network::read(&mut reader, &scope, both("network"));
         let defaults = reader.defaults(&scope, both("defaults"));
         let removed_defaults = removed_defaults(&scope, both("defaults"));
         let default_ignore = default_ignore(&defaults, catalog, &mut reader);
@@ -199,6 +202,7 @@ impl Spec {
             stated_cluster,
             pools,
             companions,
+            network,
             catalog,
             globals,
             namespace: both("namespace"),

@@ -164,6 +164,10 @@ component_keys! {
     /// annotations, or a ServiceMonitor if the top-level `monitoring` asks for those.
     Scrape = "scrape" { takes: [text(), scrape()], merge: Form::Scrape }
 
+    /// Who may connect to the pods: components, `NAMESPACE/SELECTOR` or CIDRs. It gives a NetworkPolicy, which also lets
+    /// in the component's gateways, scrapers and load balancer. `[]` adds nobody to those.
+    From = "from" { takes: one_or_many(text()) }
+
     /// The Service's labels. Values need no quotes: `true` and `1.10` become exactly those strings.
     Labels = "labels" { takes: [map_of(text())] }
 
@@ -211,6 +215,8 @@ map_keys! {
         /// Makes each `tls.secret` give a cert-manager Certificate, except on OpenShift, which issues its own. Takes
         /// `{issuer}`.
         "certificates": [certificates()],
+        /// Settings for NetworkPolicies. Takes `{default, scrapers}`.
+        "network": [network()],
     }
 
     TOP_LEVEL_ONLY, top_level_only {
@@ -276,6 +282,8 @@ map_keys! {
         "protocol": [words(["tcp", "udp", "sctp", "tcp+udp"]), in_any_case(&["udp+tcp"])],
         /// The application protocol, such as `http` or `kubernetes.io/h2c`.
         "appProtocol": [text()],
+        /// Who may connect to this port, in place of the component's `from`.
+        "from": one_or_many(text()),
     }
 
     PER_POD, per_pod {
@@ -390,6 +398,9 @@ map_keys! {
         "reach": [words(REACHES.map(|(name, _)| name))],
         /// The CIDRs or IP addresses that may send requests to each route through this gateway.
         "allow": one_or_many(text()),
+        /// Where its requests come from: components, `NAMESPACE/SELECTOR` or CIDRs. Needed once a component behind it has a
+        /// NetworkPolicy.
+        "pods": one_or_many(text()),
         /// Annotations for each route through this gateway.
         "annotations": [map_of(text())],
         /// Labels for each route through this gateway.
@@ -401,6 +412,15 @@ map_keys! {
         "serviceMonitors": [flag()],
         /// Labels for each ServiceMonitor, such as those that your Prometheus selects monitors by.
         "labels": [map_of(text())],
+    }
+
+    NETWORK, network {
+        /// `deny` gives every component that selects pods a NetworkPolicy, and each namespace one that shuts its other
+        /// pods. Default: `allow`.
+        "default": [words(["allow", "deny"])],
+        /// The pods that scrape: components, `NAMESPACE/SELECTOR` or CIDRs. Needed once a component with `scrape` has a
+        /// NetworkPolicy.
+        "scrapers": one_or_many(text()),
     }
 
     CERTIFICATES, certificates {
@@ -420,6 +440,11 @@ map_keys! {
     }
 }
 
+/// The keys that show a map to be one port. `name` and `from` may be the names of ports.
+pub fn shows_long_port(key: &str) -> bool {
+    PORT.contains(&key) && !matches!(key, "name" | "from")
+}
+
 fn environment() -> serde_json::Value {
     let mut environment = overlay();
     json_patch::merge(&mut environment, &environment_only());
@@ -428,6 +453,7 @@ fn environment() -> serde_json::Value {
 
 fn ports_by_name() -> serde_json::Value {
     let mut by_name = map_of(reference("port"));
-    by_name["propertyNames"] = json!({"not": {"enum": PORT[1..]}});
+    by_name["propertyNames"] =
+        json!({"not": {"enum": Vec::from_iter(PORT.into_iter().filter(|key| shows_long_port(key)))}});
     by_name
 }

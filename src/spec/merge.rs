@@ -183,7 +183,7 @@ impl Reader {
     }
 
     /// Turns `web` and `a=b,c=d` into maps. `false` stays.
-    fn spelt_out_selector<'n>(&mut self, node: Cow<'n, Node>) -> Cow<'n, Node> {
+    pub(super) fn spelt_out_selector<'n>(&mut self, node: Cow<'n, Node>) -> Cow<'n, Node> {
         let (Value::Scalar(text, style), span) = (&node.value, node.span) else { return node };
         let pair = |key: &str, value: &str| Entry::new(key.trim(), Node::computed(span, value.trim()));
         let entries = match parse_flag(text) {

@@ -22,6 +22,8 @@ mod lost_protections;
 pub mod lower;
 mod merge;
 mod misspelt;
+mod network;
+mod peers;
 mod pools;
 mod port_range;
 mod ports;

@@ -71,9 +71,9 @@ impl Ports {
     }
 }
 
-/// A map is one port in long form if it has any of that form's keys but `name`.
+/// A map is one port in long form if it has any of that form's keys but `name` and `from`.
 pub fn is_by_name(node: &Node) -> bool {
-    node.is_map() && !node.entries().iter().any(|entry| keys::PORT[1..].contains(&entry.key.as_str()))
+    node.is_map() && !node.entries().iter().any(|entry| keys::shows_long_port(&entry.key))
 }
 
 /// Splits `PORT[:TARGET][/PROTOCOL]`.
@@ -212,6 +212,7 @@ impl Reader {
             target,
             protocol: protocols[0],
             app_protocol: None,
+            from: None,
         };
         Some(WrittenPort { port, protocols, node_port: None, range })
     }
@@ -237,7 +238,7 @@ impl Reader {
             );
         }
         let before = self.failures;
-        let [name, port, target, node_port, protocol, app_protocol] =
+        let [name, port, target, node_port, protocol, app_protocol, from] =
             self.fields(node, "a port", keys::PORT)?;
         let name =
             name.filter(|name| name.text() != Some("")).and_then(|name| self.word(name, "a port name"));
@@ -273,7 +274,9 @@ impl Reader {
             .and_then(|node| self.text(node, "a protocol").and_then(|text| self.protocols(text, node.span)))
             .unwrap_or(TCP);
         let app_protocol = app_protocol.and_then(|node| self.word(node, "a protocol name"));
-        let port = Port { name: key.or(name), number: number?, target, protocol: protocols[0], app_protocol };
+        let from = from.and_then(|node| self.peers(node, "from"));
+        let port =
+            Port { name: key.or(name), number: number?, target, protocol: protocols[0], app_protocol, from };
         if self.failures > before {
             return None;
         }

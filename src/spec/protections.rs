@@ -9,7 +9,7 @@ use crate::text::yaml::Node;
 use crate::text::{Diagnostic, Span, declare_rules};
 
 declare_rules! {
-    /// A load balancer has no `allow` or `tls.certificate`, because a value for it is null or blank.
+    /// A component has no `allow`, `tls.certificate` or `from`, because a value for it is null or blank.
     ///
     /// Most often a `--set` or `--values` was forgotten. Give the value. To go without on purpose, write `null`
     /// for the setting, or end its template with `or none`, as in `"{{ values.office or none }}"`.
@@ -86,9 +86,14 @@ pub(super) fn states_protection(layer: &Node) -> bool {
     let routes = layer.get("route").map_or(&[][..], Node::one_or_many);
     let mut of_routes = routes.iter().flat_map(annotations);
     is_template(layer)
-        || [&["allow"][..], &["tls", "certificate"], &["patch", "spec", "loadBalancerSourceRanges"]]
-            .into_iter()
-            .any(is_given)
+        || [
+            &["allow"][..],
+            &["from"],
+            &["tls", "certificate"],
+            &["patch", "spec", "loadBalancerSourceRanges"],
+        ]
+        .into_iter()
+        .any(is_given)
         || ["tls", "expose"].iter().filter_map(|key| layer.get(key)).any(is_template)
         || layer.text_at(&["expose"]).is_some_and(is_narrow)
         || routes.iter().any(|route| route.get("allow").is_some_and(|allow| !allow.is_nothing()))

@@ -106,6 +106,7 @@ cases! {
     lost_protections
     manifest_mistakes
     other_kinds
+    policies
     platform_traps
     references
     route_mistakes

@@ -28,6 +28,7 @@ mod lsp;
 mod migrating;
 mod other_kinds;
 mod platforms;
+mod policies;
 mod properties;
 mod recorded;
 mod references;

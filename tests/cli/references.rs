@@ -420,7 +420,7 @@ fn network_policies() {
             ("{port: 80}, {port: 3000}", FINE),
             ("{port: 80}, {protocol: TCP}", FINE),
             ("{port: 80, endPort: 4000}", FINE),
-            ("{port: 80, protocol: UDP}", FINE),
+            ("{port: 80, protocol: UDP}", "policy-port-unused"),
         ],
     );
     expect_in(

@@ -9,7 +9,7 @@ use crate::platforms::SETTINGS;
 use crate::support::*;
 
 /// Valid specs that have every key between them. Each value is read: none is overridden or switched off.
-const FULL_SPECS: [&str; 11] = [
+const FULL_SPECS: [&str; 12] = [
     "{version: 1, apiVersion: render.dev/v1, kind: ServiceSet, namespace: shop, values: {a: 1},
       metadata: {name: a}, components: {web: {ports: 80}},
       cluster: {version: 1.34, nodePorts: 30000-32767, serviceCIDRs: [10.96.0.0/12]}}",
@@ -21,6 +21,8 @@ const FULL_SPECS: [&str; 11] = [
       ports: [{name: a, port: 80, targetPort: 81, nodePort: 30080, protocol: tcp, appProtocol: http}]}}",
     "components: {db: {ports: [80], perPod: {statefulSet: db, count: 2}, owner: {apiVersion: v1, kind: A, name: a, uid: b}},
       alias: {externalName: a.example.com}}",
+    "{network: {default: deny, scrapers: a/b}, gateways: {a: {ingress: a, pods: [a/b]}},
+      components: {web: {ports: [80, {port: 81, from: web}], from: [web, 10.0.0.0/8]}}}",
     "{components: {game: {ports: [80-82, {port: 90-91, nodePort: 30090-30091}], expose: loadBalancer,
       class: example.com/a, clusterIP: 10.96.0.9}}, environments: {dev: {extends: base}, base: {abstract: true}}}",
     "{platform: aws, components: {web: {ports: 443, expose: public, allow: [192.0.2.0/24], address: [eipalloc-1],

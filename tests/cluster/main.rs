@@ -14,6 +14,7 @@ mod flux;
 mod hook;
 mod kustomize;
 mod other_kinds;
+mod policies;
 mod route_keys;
 mod routes;
 mod server;

@@ -11,9 +11,11 @@ components:
   ledger:
     ports: {grpc: 8443}
     tls: {secret: ledger-tls}
+    from: checkout
   # A database outside the cluster. In dev it runs in a pod.
   ledger-db:
     ports: {postgres: 5432}
 environments:
+  dev: {components: {ledger-db: {from: ledger}}}
   prod-eu: {components: {ledger-db: {endpoints: 10.20.0.5}}}
   prod-us: {components: {ledger-db: {endpoints: 10.30.0.5}}}

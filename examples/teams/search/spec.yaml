@@ -12,3 +12,4 @@ components:
   index:
     ports: {transport: 9300}
     expose: headless
+    from: query

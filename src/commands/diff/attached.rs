@@ -139,11 +139,22 @@ fn at_most(mut changes: Vec<FieldChange>, id: &str) -> Vec<FieldChange> {
 /// How what is attached to one Service changes.
 #[derive(Default)]
 pub struct Difference {
+    /// `namespace/name` of each network policy on pods whose access changes.
+    pub policies: Vec<String>,
     pub routes: Routes,
     /// `Kind/name` of each object that has one of `fields`, beside those of `routes`.
     pub objects: Vec<String>,
     pub fields: Vec<FieldChange>,
     pub hazards: Vec<Problem>,
+}
+
+impl Difference {
+    /// Adds a change in access, which has no routes.
+    pub fn add(&mut self, access: &Difference) {
+        self.objects.extend_from_slice(&access.objects);
+        self.fields.extend_from_slice(&access.fields);
+        self.hazards.extend_from_slice(&access.hazards);
+    }
 }
 
 /// Compares each two objects once, however many Services they have.
@@ -157,7 +168,7 @@ impl Comparer {
         }
         let routes = Routes::between(old, new);
         let hazards = routes.hazards(old, new);
-        let mut difference = Difference { fields: routes.fields(), routes, hazards, objects: Vec::new() };
+        let mut difference = Difference { fields: routes.fields(), routes, hazards, ..Difference::default() };
 
         // Loose files may hold several objects of one name, which pair up in their order.
         let mut by_id: IndexMap<String, Both<Vec<PlacedManifest>>> = IndexMap::new();

@@ -22,7 +22,7 @@ pub enum Action {
 }
 
 pub struct Change {
-    /// `namespace/name`. For a route that has no Service, `Kind/namespace/name`.
+    /// `namespace/name`. For a route or a workload that has no Service, `Kind/namespace/name`.
     pub service: String,
     pub is_route: bool,
     pub build: Arc<BuildName>,
@@ -61,7 +61,7 @@ impl Change {
         if difference.fields.is_empty() && difference.hazards.is_empty() {
             return None;
         }
-        let Difference { routes, objects, fields, hazards } = difference;
+        let Difference { routes, objects, fields, hazards, .. } = difference;
         Some(Self {
             service,
             is_route: false,

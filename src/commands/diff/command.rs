@@ -79,7 +79,7 @@ pub fn run(run: &Run, sides: Sides, method: Method, format: Format) -> Result<An
     };
 
     let mut review = Review { incomplete: incomplete_builds(run, &new.project), ..Review::default() };
-    let rest = unjudged::between(&old, &new, are_clusters);
+    let rest = unjudged::between(&old, &new, are_clusters, &comparison.access.policies());
     review.unread_files = rest.unread_files;
     let is_idle_with_services = |build: &Build| new.is_idle(build) && build.service_count() > 0;
     let has_idle_services = new.project.builds.iter().any(is_idle_with_services);

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use indexmap::{IndexMap, IndexSet};
 
+use super::access::{self, AccessChanges};
 use super::apply::{self, Method, Outcome};
-use super::attached::Comparer;
+use super::attached::{Comparer, Difference};
 use super::change::{Action, Change};
 use super::hazards::{self, DnsNames, Update};
 use super::pairing::{self, Pair};
@@ -26,6 +27,7 @@ pub struct Comparison<'a> {
     pub pairs: IndexMap<Key, Pair<'a>>,
     /// On what was left out.
     pub notes: Vec<String>,
+    pub access: AccessChanges,
     /// For an old Service, a hazard for each thing that the change leaves without it.
     dependents: HashMap<ObjectId, Vec<Problem>>,
 }
@@ -38,6 +40,8 @@ pub fn compare<'a>(
 ) -> Result<Comparison<'a>, Diagnostic> {
     let (mut old, mut new) = (Followed::new(old)?, Followed::new(new)?);
     let dependents = dependents::broken(&old, &new, sources);
+    let access = access::between(&old, &new);
+    old.graph.within_limits().and(new.graph.within_limits())?;
     old.drop_routes_that_find_their_service_in(&new);
     new.drop_routes_that_find_their_service_in(&old);
     let notes = [new.drop_kinds_missing_from(&old, "OLD"), old.drop_kinds_missing_from(&new, "NEW")];
@@ -45,6 +49,7 @@ pub fn compare<'a>(
         pairs: pairing::by_key(old, new),
         notes: notes.into_iter().flatten().collect(),
         dependents,
+        access,
     })
 }
 
@@ -59,7 +64,12 @@ impl Comparison<'_> {
         let dns_names = DnsNames::of(self.new_services());
         let handed_over = handovers::find(&self.pairs);
         let in_pair = |(pair, handed_over)| self.in_pair(pair, &handed_over, method, &dns_names);
-        self.pairs.values().zip(handed_over).flat_map(in_pair).collect()
+        let of_workloads = self.access.workloads.iter().filter_map(|(id, build, access)| {
+            let mut difference = Difference::default();
+            difference.add(access);
+            Some(Change { is_route: true, patch: None, ..Change::around(id.clone(), build, difference)? })
+        });
+        self.pairs.values().zip(handed_over).flat_map(in_pair).chain(of_workloads).collect()
     }
 
     fn dependents_of(&self, old: PlacedService) -> impl Iterator<Item = Problem> {
@@ -105,8 +115,9 @@ impl Comparison<'_> {
         let (mut comparer, nothing) = (Comparer::default(), Around::default());
         for ((member, partner), (change, result)) in pair.new.iter().zip(partners).zip(compared) {
             let (object, earlier) = (member.placed, partner.map(|position| &pair.old[position]));
-            let difference =
+            let mut difference =
                 comparer.between(earlier.map_or(&nothing, |earlier| &earlier.around), &member.around);
+            self.access.services.get(&object.id).into_iter().for_each(|access| difference.add(access));
             let Some(change) = change else {
                 changes.extend(Change::around(object.service.id(), &object.build.name, difference));
                 continue;

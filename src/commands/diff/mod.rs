@@ -1,5 +1,6 @@
 //! `render diff`: what applying one set of Services over another does.
 
+pub(super) mod access;
 pub(super) mod apply;
 mod attached;
 mod change;

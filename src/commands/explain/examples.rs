@@ -15,7 +15,7 @@
 //! one only, and any other in both. `$` starts a shell command. With none, the command is `render check .`.
 
 /// In the order of the rule reference.
-const SUBJECTS: [&str; 16] = [
+const SUBJECTS: [&str; 17] = [
     include_str!("examples/yaml.txt"),
     include_str!("examples/specs.txt"),
     include_str!("examples/templates-and-values.txt"),
@@ -27,6 +27,7 @@ const SUBJECTS: [&str; 16] = [
     include_str!("examples/routes-and-monitors.txt"),
     include_str!("examples/workloads.txt"),
     include_str!("examples/references.txt"),
+    include_str!("examples/network-policies.txt"),
     include_str!("examples/kustomize.txt"),
     include_str!("examples/flux-and-argo-cd.txt"),
     include_str!("examples/helm.txt"),

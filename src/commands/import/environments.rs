@@ -201,7 +201,7 @@ fn usual_value(key: &str, values: &[(&str, &Value)]) -> Option<Value> {
 
 /// An environment's ports follow the shared ones, so only those that come first in all can be shared.
 fn take_first_ports(maps: &mut Maps) -> Component {
-    let is_one_port = |map: &Component| keys::PORT[1..].iter().any(|key| map.contains_key(*key));
+    let is_one_port = |map: &Component| map.keys().any(|key| keys::shows_long_port(key));
     if maps.iter().any(|(_, map)| is_one_port(map)) {
         return Component::new();
     }

@@ -213,7 +213,7 @@ fn ports(ports: &[ServicePort]) -> Option<Value> {
         [] => None,
         [("", only)] => Some(only.clone()),
         // A port named `port` or `protocol` would turn the map into one long form.
-        _ if named.iter().any(|(name, _)| keys::PORT[1..].contains(name)) => Some(json!(ports)),
+        _ if named.iter().any(|(name, _)| keys::shows_long_port(name)) => Some(json!(ports)),
         _ => Some(named.into_iter().collect()),
     }
 }

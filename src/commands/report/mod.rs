@@ -1,5 +1,6 @@
 //! `render report`: what is reachable, and from where.
 
+mod callers;
 pub mod command;
 mod html;
 mod markdown;

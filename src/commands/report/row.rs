@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
+use super::callers::Callers;
 use super::placement::Placement;
 use crate::graph::Graph;
 use crate::graph::index::{PlacedService, PlacedWorkload};
@@ -45,6 +46,8 @@ pub struct Row<'a> {
     /// Its monitors, certificates and endpoints, and the routes of a mesh.
     #[serde(serialize_with = "by_id")]
     pub related: Vec<&'a Manifest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub callers: Option<Callers>,
     #[serde(skip)]
     pub sources_text: String,
     #[serde(skip)]
@@ -179,6 +182,7 @@ impl<'a> Row<'a> {
             routes: routes(around, sources),
             related: around.objects.values().map(|one| one.body).filter(|one| !is_way_in(one)).collect(),
             workloads: graph.selected_by(placed),
+            callers: Callers::of(graph, placed, sources),
         }
     }
 

@@ -147,10 +147,13 @@ pub fn all(run: &Run, paths: &[PathBuf], project: &Project, graph: &Graph, ways:
     let lines = unsettled.iter().filter_map(|way| Some(format!("`{}`", way.settling_line.as_ref()?)));
     let after = " would be private, but a tunnel may lead there. If none does, add under `gateways` in .render-config.yaml";
     add(lines.collect(), "", "gateway", after, false);
-    all.push(Unseen {
-        what: "Network policies are not counted, and neither are firewalls or a gateway's own filters".into(),
-        items: Vec::from_iter(policies),
-        is_noted: false,
-    });
+    let what = match (policies.is_empty(), documents.iter().any(|one| one.coverage == Coverage::Policy)) {
+        (true, true) => "Firewalls and a gateway's own filters are not counted",
+        (true, false) => {
+            "Network policies are not counted, and neither are firewalls or a gateway's own filters"
+        }
+        (false, _) => "Firewalls, a gateway's own filters and the policies of other engines are not counted",
+    };
+    all.push(Unseen { what: what.into(), items: Vec::from_iter(policies), is_noted: false });
     all
 }

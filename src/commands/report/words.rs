@@ -1,8 +1,9 @@
 //! A row in words, as the table, Markdown and HTML all show it.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::Report;
+use super::callers::{Allowed, Callers};
 use super::placement::Placement;
 use super::row::{OtherRow, Port, Route, Row};
 use crate::kube::kinds::{self, Manifest};
@@ -12,6 +13,7 @@ use crate::platform::gateways::Encryption;
 const SERVICE_HEADING: [&str; 7] = ["Service", "Type", "Reach", "Ports", "From", "Load balancer", "Notes"];
 const ROUTE_HEADING: [&str; 9] =
     ["Route", "Host", "Path", "TLS", "Gateway", "Reach", "Service", "Port", "Filters"];
+const CALLER_HEADING: [&str; 2] = ["Service", "Callers by network policy"];
 const PLACE_HEADING: [&str; 2] = ["Build", "File"];
 
 /// `a, b and 7 more`.
@@ -88,6 +90,28 @@ impl Row<'_> {
     }
 }
 
+impl Callers {
+    /// `shop/app=web (8080/TCP), monitoring/*`.
+    pub fn text(&self) -> String {
+        const SHOWN: usize = 5;
+        let mut peers: IndexMap<&str, Vec<Option<&str>>> = IndexMap::new();
+        for Allowed { peer, port, .. } in &self.allowed {
+            peers.entry(peer.as_deref().unwrap_or("anyone")).or_default().push(port.as_deref());
+        }
+        let peers = peers.into_iter().map(|(peer, ports)| match Option::<Vec<_>>::from_iter(ports) {
+            Some(ports) => format!("{peer} ({})", ports.join(" ")),
+            None => peer.to_owned(),
+        });
+        let known = if self.allowed.is_empty() { "nobody".into() } else { first_of(peers, SHOWN) };
+        match (self.isolated, &self.unknown) {
+            (None, _) => "unknown".into(),
+            (Some(false), _) => "anyone".into(),
+            (Some(true), None) => known,
+            (Some(true), Some(_)) => format!("{known}; others unknown"),
+        }
+    }
+}
+
 fn related_text(object: &Manifest) -> String {
     const SHOWN: usize = 5;
     let id = format!("{}/{}", object.kind.name, object.name());
@@ -150,7 +174,7 @@ pub struct Grid {
 }
 
 impl Report<'_> {
-    /// The Services, and then the routes if there are any.
+    /// The Services, and then the routes and the callers if there are any.
     pub fn grids(&self) -> Vec<Grid> {
         let mut grids =
             vec![self.grid(&SERVICE_HEADING, self.rows.iter().map(|row| (&row.placement, row.cells())))];
@@ -173,6 +197,16 @@ impl Report<'_> {
                 grid.rows.iter_mut().for_each(|cells| _ = cells.remove(filters));
             }
             grids.push(grid);
+        }
+        let callers = self.rows.iter().filter_map(|row| {
+            let place = format!("{}:{}", row.file, row.line);
+            Some((
+                &row.placement,
+                vec![row.service.clone(), row.callers.as_ref()?.text(), row.build.clone(), place],
+            ))
+        });
+        if self.rows.iter().any(|row| row.callers.is_some()) {
+            grids.push(self.grid(&CALLER_HEADING, callers));
         }
         grids
     }

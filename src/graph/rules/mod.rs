@@ -12,6 +12,8 @@ mod monitors;
 mod passthrough;
 mod pod_monitors;
 mod policies;
+mod policy_ports;
+mod policy_selectors;
 mod pools;
 mod ports;
 mod rollouts;
@@ -39,6 +41,8 @@ pub static RULES: RuleLists = &[
     monitors::RULES,
     passthrough::RULES,
     policies::RULES,
+    policy_ports::RULES,
+    policy_selectors::RULES,
     pools::RULES,
     ports::RULES,
     rollouts::RULES,

@@ -1,146 +1,97 @@
-//! Network policies that name a Service's port. A policy sees traffic after the Service has changed the port.
+//! Policies that block wanted traffic, and the slips in them that lead to it.
 
-use super::findings::{against, has_open_ports};
-use crate::graph::index::{Mark, PlacedManifest, PlacedService, PlacedWorkload};
+use foldhash::HashSet;
+
+use super::{policy_ports, policy_selectors};
+use crate::graph::policies::{Blocked, Filed, Seen, blocked};
 use crate::graph::resolved::Graph;
-use crate::kube::kinds::{self, Selector};
-use crate::kube::workload::Workload;
-use crate::kube::{
-    Field, IntOrString, NAMESPACE_NAME_LABEL, PortView, Protocol, ServicePort, ServiceView, target_text, text,
-};
+use crate::kube::ServiceView;
+use crate::kube::kinds::{Direction, Engine};
 use crate::parallel;
-use crate::text::placeholder::holds_placeholder;
-use crate::text::yaml::Node;
-use crate::text::{Diagnostic, declare_rules, quoted};
+use crate::text::{Diagnostic, Problem, declare_rules};
 
 declare_rules! {
-    /// A NetworkPolicy allows a Service's port, and not the pods' port behind it.
+    /// Network policies block a connection that the inputs ask for.
     ///
-    /// A policy sees a connection after the Service has sent it on to its `targetPort`, so this rule allows
-    /// nothing. Write the port that the pods listen on.
-    POLICY_NAMES_SERVICE_PORT = Broken("policy-names-service-port");
+    /// It is from a gateway to a route's backend, from a workload to an address in its settings, or from a scraper to
+    /// a monitor's port. Once a policy selects a pod, only what some rule allows gets through. Allow the caller on
+    /// the pods' own port. Nothing is reported if a chart, another build or another engine's policy may allow it.
+    POLICY_BLOCKS_TRAFFIC = Broken("policy-blocks-traffic");
+
+    /// A pod calls others, and its egress policies let out no DNS query.
+    ///
+    /// DNS is not exempt from policies, so no name resolves. Allow UDP and TCP port 53 to the cluster's DNS pods,
+    /// which are usually in `kube-system`. On OpenShift it is port 5353 in `openshift-dns`.
+    POLICY_BLOCKS_DNS = Broken("policy-blocks-dns");
 }
 
 pub fn check(graph: &Graph) -> Vec<Diagnostic> {
-    let policies = graph.objects.of_kind(&kinds::NETWORK_POLICY);
-    parallel::each(policies.all(), |&policy| check_policy(graph, policy)).into_iter().flatten().collect()
-}
-
-fn check_policy(graph: &Graph, policy: PlacedManifest) -> Vec<Diagnostic> {
-    let Some(spec) = policy.body.root.get("spec") else { return Vec::new() };
-    if policy.is_uncertain() || holds_placeholder(spec) {
-        return Vec::new();
-    }
-    let mut diagnostics = Vec::new();
-    let incoming = policy.body.each("spec.ingress.ports");
-    if !incoming.is_empty() {
-        let own_pods = destination(graph, policy, spec).unwrap_or_default();
-        diagnostics.extend(check_ports(graph, policy, &incoming, &own_pods));
-    }
-    for rule in policy.body.each("spec.egress") {
-        let listed = |key: &str| rule.get(key).map_or(&[][..], Node::items).iter();
-        // If one peer is not among the inputs, any of the ports may be for that one.
-        let peers: Option<Vec<_>> = listed("to").map(|peer| destination(graph, policy, peer)).collect();
-        diagnostics.extend(check_ports(
-            graph,
-            policy,
-            &Vec::from_iter(listed("ports")),
-            &peers.unwrap_or_default().concat(),
-        ));
-    }
-    diagnostics
-}
-
-/// The workloads that the `podSelector` in `peer` picks. `None` if it may be meant for others too.
-fn destination<'a>(
-    graph: &Graph<'a>,
-    policy: PlacedManifest,
-    peer: &Node,
-) -> Option<Vec<PlacedWorkload<'a>>> {
-    let selector = Selector::read(peer.entry("podSelector")?);
-    let namespace = match peer.get("namespaceSelector") {
-        Some(namespaces) => namespaces.text_at(&["matchLabels", NAMESPACE_NAME_LABEL])?,
-        None => policy.body.namespace(),
-    };
-    let marks: Vec<Mark> = selector.labels().map(|(key, value)| Mark::Label(key, value)).collect();
-    if marks.is_empty() {
-        return None;
-    }
-    let found = graph.objects.workloads.nearest(policy.build, namespace, &marks, |workload| {
-        selector.matches(&workload.body.pod_labels) && workload.build.is_close_to(policy.build)
-    });
-    let is_known = |workload: &PlacedWorkload| !workload.is_uncertain() && !has_open_ports(workload.body);
-    (!found.is_empty() && found.iter().all(is_known)).then_some(found)
-}
-
-fn check_ports(
-    graph: &Graph,
-    policy: PlacedManifest,
-    allowed: &[&Node],
-    pods: &[PlacedWorkload],
-) -> Vec<Diagnostic> {
-    let mut fronts: Vec<(PlacedService, usize, &ServicePort, &Workload)> = Vec::new();
-    for workload in pods {
-        let known = fronts.len();
-        for &service in graph.selectors_of(*workload) {
-            let ports = service.body.service.ports().iter().enumerate();
-            fronts.extend(ports.map(|(index, port)| (service, index, port, workload.body)));
+    let slips = |filed: &Filed| {
+        if filed.policy.engine != Engine::Kubernetes
+            || filed.placed.is_uncertain()
+            || filed.policy.placeholder.is_some()
+        {
+            return (Vec::new(), Vec::new());
         }
-        if !graph.objects.steps.take((fronts.len() - known + 1) * allowed.len().pow(2)) {
-            return Vec::new();
+        let (mut found, mut missed) = policy_selectors::check(graph, filed);
+        let on_ports = policy_ports::check(graph, filed);
+        missed.extend(on_ports.first().map(|_| filed.placed.id));
+        found.extend(on_ports);
+        (found, missed)
+    };
+    let (found, explained): (Vec<_>, Vec<_>) = parallel::each(&graph.policies.all, slips).into_iter().unzip();
+    let explained = HashSet::from_iter(explained.into_iter().flatten());
+    // What is blocked by a slip that has its own finding would only repeat that.
+    let is_explained = |one: &Blocked| {
+        let ends = [Some(&one.from), one.to.as_ref().map(|(to, _)| to)];
+        let workloads = ends.into_iter().flatten().filter_map(|end| Some(end.workload()?.id));
+        let mut ids = workloads.chain(one.policies.iter().map(|(policy, _)| policy.id));
+        one.to.is_some() && ids.any(|id| explained.contains(&id))
+    };
+    let mut reported = HashSet::default();
+    // One policy often shuts out DNS or a scraper for every pod of a namespace.
+    let mut is_first = |one: &Blocked| {
+        one.service.is_some() || reported.insert((one.policies[0].0.id, one.to.as_ref().map(|_| one.span)))
+    };
+    let blocked = blocked(graph).into_iter().filter(|one| !is_explained(one) && is_first(one));
+    found.into_iter().flatten().chain(blocked.map(|one| one.finding())).collect()
+}
+
+impl Blocked<'_> {
+    pub fn problem(&self) -> Problem {
+        let (policy, from) = (self.policies[0].0, &self.from.title);
+        let title = match self.policies.len() - 1 {
+            0 => format!("{} does", policy.title()),
+            more => format!("{} and {more} more do", policy.title()),
+        };
+        let Some((to, port)) = &self.to else {
+            return POLICY_BLOCKS_DNS.says(
+                format!("{from} cannot look up names: {title} not let DNS out"),
+                "allow UDP and TCP port 53 to the namespace `kube-system`",
+            );
+        };
+        let (port, callee) = (port.text(), self.service.map_or(to.title.clone(), |service| service.title()));
+        let is_from_spec = policy.build.kind == crate::deploy::build::BuildKind::Spec;
+        let (way, help) = match (self.direction, self.from.seen) {
+            (Direction::Egress, _) => ("out", format!("add an `egress` rule for {} on {port}", to.title)),
+            (_, Seen::Workload(_)) if is_from_spec => {
+                ("in", "add the caller to the component's `from`".into())
+            }
+            _ => ("in", format!("add an `ingress` rule for the caller on the pods' port {port}")),
+        };
+        POLICY_BLOCKS_TRAFFIC
+            .says(format!("{from} cannot reach {callee} on {port}: {title} not let it {way}"), help)
+    }
+
+    fn finding(&self) -> Diagnostic {
+        let (policy, span) = self.policies[0];
+        let label = if self.to.is_some() { "asks for it" } else { "needs it" };
+        let finding = policy
+            .finding(span, self.problem())
+            .beside(self.span, format!("{} {label}", self.asker.object.title()));
+        match self.service {
+            Some(service) => finding.about(service.service.id()).ignoring(service.ignored()),
+            None => finding,
         }
     }
-    let check = |entry: &&Node| {
-        let (node, protocol) = (entry.get("port")?, Protocol::of(entry.text_at(&["protocol"])));
-        let written = node.text()?;
-        let as_target = written.parse().map_or(IntOrString::String(written.into()), IntOrString::Int);
-        let is_a_pod_port = entry.get("endPort").is_some()
-            || fronts.iter().any(|(_, _, port, _)| port.target() == as_target)
-            || pods.iter().any(|workload| workload.body.declares(&as_target, protocol).is_some());
-        if is_a_pod_port {
-            return None;
-        }
-        let &(service, index, port, _) = fronts.iter().find(|(service, _, port, workload)| {
-            (port.port.to_string() == written || text(&port.name) == written)
-                && port.protocol() == protocol
-                && !service.is_uncertain()
-                && is_target_known(port, workload)
-                && !allowed.iter().any(|entry| allows(entry, port, workload))
-        })?;
-        let target = target_text(&port.target());
-        let message = format!(
-            "{} allows port {}, but {} sends that on to the pods' port {}",
-            policy.body.title(),
-            quoted(written),
-            service.body.title(),
-            quoted(&target)
-        );
-        let problem = POLICY_NAMES_SERVICE_PORT.says(message, format!("write `port: {target}`"));
-        let place = service.body.locate(&Field::port(index).child("targetPort"));
-        Some(against(policy, node.span, problem, service.body).beside(place, "the pods' port"))
-    };
-    allowed.iter().filter_map(check).collect()
-}
-
-fn is_target_known(port: &ServicePort, workload: &Workload) -> bool {
-    matches!(port.target(), IntOrString::Int(_))
-        || workload.declares(&port.target(), port.protocol()).is_some()
-}
-
-/// Whether one entry of a rule's `ports` lets through what the Service sends to the workload.
-fn allows(entry: &Node, port: &ServicePort, workload: &Workload) -> bool {
-    let declared = workload.declares(&port.target(), port.protocol());
-    let target = match port.target() {
-        IntOrString::Int(number) => Some(number),
-        IntOrString::String(_) => declared.and_then(|declared| declared.number),
-    };
-    let number = |key: &str| entry.text_at(&[key])?.parse::<i32>().ok();
-    let has_port = match (entry.text_at(&["port"]), number("port")) {
-        (None, _) => true,
-        (_, Some(first)) => {
-            target.is_some_and(|target| (first..=number("endPort").unwrap_or(first)).contains(&target))
-        }
-        (Some(name), None) => declared.is_some_and(|declared| declared.name == name),
-    };
-    has_port && Protocol::of(entry.text_at(&["protocol"])) == port.protocol()
 }

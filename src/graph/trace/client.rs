@@ -2,12 +2,13 @@
 
 use super::call::Scheme;
 use super::outcome::{Backend, Doubt, Step, Trace, Verdict};
-use super::policies::{Direction, Pods};
+
 use super::routing::{NEAR_SHOWN, step_of};
 use super::tracer::InCluster;
 use crate::graph::attachment::namespace_of;
 use crate::graph::gap::Gap;
 use crate::graph::index::{Mark, Placed, PlacedManifest, PlacedService, Search, may_be_same_namespace};
+use crate::graph::policies::{Party, PodPort};
 use crate::graph::routes::Entrance;
 use crate::graph::ways::MOST_ALIASES;
 use crate::kube::kinds;
@@ -49,21 +50,40 @@ fn service_names<'h>(host: &'h str, own: &'h str) -> (Vec<ServiceName<'h>>, bool
 impl<'t, 'a> InCluster<'t, 'a> {
     pub(super) fn made_by(&self, client: Client<'a>) -> Vec<Trace> {
         let (object, host) = (client.placed.object, self.call.host.as_str());
+        let callers = match (object.workload(), object.service()) {
+            (Some(workload), _) => vec![Party::of(client.placed.with(workload))],
+            (_, service) => {
+                service.into_iter().flat_map(|own| self.graph.pods_behind(client.placed.with(own))).collect()
+            }
+        };
+        let mut callers = Vec::from_iter(callers.into_iter().map(|one| one.or_in(client.namespace)));
+        if callers.is_empty() {
+            callers.push(Party::anywhere(&object.title(), client.placed.build));
+        }
+        let calling = self.called_by(callers);
         let (names, is_internal) = service_names(host, client.namespace);
         let resolved = names.iter().find_map(|name| self.resolve(client, name, is_internal));
         let is_namespace =
             |name: &&ServiceName| !name.is_of_pod && self.has_services_in(client, name.namespace);
         let traces = match (resolved, names.last().filter(|name| is_internal || is_namespace(name))) {
-            (Some(service), _) => vec![self.through_mesh(client, service)],
+            (Some(service), _) => vec![calling.through_mesh(client, service)],
             (None, Some(name)) => vec![self.unresolved(client, name)],
             (None, None) => match self.entering().0 {
                 traces if traces.is_empty() => vec![Trace::unknown(Doubt::Leaves(host.into()))],
                 traces => traces,
             },
         };
-        let pods = Pods { namespace: client.namespace, labels: object.workload().map(|own| &own.pod_labels) };
         let step = Step::new(client.placed, object.origin.name_span, "the client");
-        let start = |trace| self.through_policies(&[pods], Direction::Egress, trace).after([step.clone()]);
+        // The host may be a gateway's pods, on any port of theirs.
+        let (beyond, port) = (
+            [Party::anywhere(host, client.placed.build)],
+            PodPort { target: None, protocol: self.call.protocol },
+        );
+        let start = |trace| {
+            let trace =
+                if resolved.is_some() { trace } else { calling.through_policies(&beyond, &port, trace) };
+            self.after_lookup(&calling.callers[0], trace).after([step.clone()])
+        };
         traces.into_iter().map(start).collect()
     }
 

@@ -84,7 +84,6 @@ pub enum Doubt {
     Address(String),
     Sources(String),
     Mesh(String),
-    Policy(String),
 }
 
 impl Step {
@@ -198,7 +197,6 @@ impl fmt::Display for Doubt {
             }
             Doubt::Sources(title) => write!(out, "{title} admits only some clients"),
             Doubt::Mesh(title) => write!(out, "{title} applies only if the client is in the mesh"),
-            Doubt::Policy(title) => write!(out, "{title} may block it, and policies are not judged"),
         }
     }
 }

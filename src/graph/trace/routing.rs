@@ -115,7 +115,10 @@ impl<'a> InCluster<'_, 'a> {
         let (mut all, mut verdicts) = (Trace::default(), Vec::new());
         for leg in legs.iter() {
             let mut trace = match &leg.end {
-                End::Service(link) => self.along(self.graph.link(*link)),
+                End::Service(link) if entrance.is_mesh() => self.along(self.graph.link(*link)),
+                End::Service(link) => self
+                    .called_by(self.judge().gateway_pods(entrance.route.placed, entrance.attachment))
+                    .along(self.graph.link(*link)),
                 End::Redirect(redirect) => Trace::ending(Verdict::Redirected(
                     self.call.redirected(redirect, &entrance.branch.matched),
                 )),

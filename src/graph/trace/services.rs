@@ -1,11 +1,12 @@
 //! From a Service's name to its pods.
 
 use super::outcome::{Backend, Doubt, Step, Trace, Verdict};
-use super::policies::{Direction, Pods};
+
 use super::tracer::InCluster;
 use crate::graph::gap::Gap;
 use crate::graph::index::{PlacedService, PlacedWorkload};
 use crate::graph::links::Link;
+use crate::graph::policies::{Party, PodPort};
 use crate::graph::ways::MOST_ALIASES;
 use crate::kube::kinds::{PortKey, Usage};
 use crate::kube::{Field, IntOrString, PortView, Protocol, ServicePort, ServiceView, target_text, text};
@@ -156,15 +157,15 @@ impl<'a> InCluster<'_, 'a> {
         let trace = Trace { steps, backends: vec![backend], ..Trace::default() }
             .doubting(idle.map(|workload| Doubt::NoReplicas(workload.title())));
 
-        let namespace = service.object.namespace();
-        let mut pods = Vec::from_iter(
-            workloads.iter().map(|one| Pods { namespace, labels: Some(&one.body.pod_labels) }),
-        );
-        if pods.is_empty() && !service.service.selector().is_empty() {
-            pods.push(Pods { namespace, labels: None });
+        let mut pods = self.graph.pods_behind(service);
+        pods.retain(|one| one.workload().is_none_or(|own| workloads.iter().any(|other| other.id == own.id)));
+        if pods.is_empty() {
+            pods.push(Party::anywhere(&service.title(), service.build));
         }
         let unevaluated = service.is_uncertain().then(|| Doubt::unevaluated(service));
-        self.through_policies(&pods, Direction::Ingress, trace).after([step]).doubting(unevaluated)
+        self.through_policies(&pods, &PodPort::new(target, self.call.protocol), trace)
+            .after([step])
+            .doubting(unevaluated)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Follows a call in each cluster.
 
+use std::rc::Rc;
+
 use foldhash::{HashMap, HashSet};
 
 use super::call::Call;
@@ -9,6 +11,7 @@ use super::outcome::Doubt;
 use crate::deploy::build::{Build, BuildId};
 use crate::graph::Graph;
 use crate::graph::index::{Placed, PlacedManifest};
+use crate::graph::policies::Party;
 use crate::graph::routes::Entrance;
 use crate::kube::kinds;
 use crate::text::Diagnostic;
@@ -32,7 +35,9 @@ pub(super) struct InCluster<'t, 'a> {
     tracer: &'t Tracer<'t, 'a>,
     /// Never empty.
     pub builds: &'t [&'a Build],
-    ids: HashSet<BuildId>,
+    ids: Rc<HashSet<BuildId>>,
+    /// Who makes the connection at hand. If there are several, it may be any of them.
+    pub callers: Vec<Party<'a>>,
 }
 
 impl<'t, 'a> Tracer<'t, 'a> {
@@ -66,7 +71,12 @@ impl<'t, 'a> Tracer<'t, 'a> {
     }
 
     pub(super) fn within(&'t self, builds: &'t [&'a Build]) -> InCluster<'t, 'a> {
-        InCluster { tracer: self, builds, ids: builds.iter().map(|build| build.id()).collect() }
+        InCluster {
+            tracer: self,
+            builds,
+            ids: Rc::new(builds.iter().map(|build| build.id()).collect()),
+            callers: builds.iter().take(1).map(|build| Party::outside(build)).collect(),
+        }
     }
 
     /// Why a route that is not in view may take the call.
@@ -111,6 +121,10 @@ impl<'t, 'a> InCluster<'t, 'a> {
         let is_closed =
             |build: &&Build| build.deployed.is_some() && !self.graph.objects.has_unseen(build, "");
         self.tracer.unseen().filter(|_| !self.builds.first().is_some_and(is_closed))
+    }
+
+    pub fn called_by(&self, callers: Vec<Party<'a>>) -> Self {
+        Self { callers, ids: Rc::clone(&self.ids), ..*self }
     }
 
     pub fn has<T>(&self, placed: &Placed<T>) -> bool {

@@ -123,6 +123,9 @@ kinds! {
     CILIUM_CLUSTER_POLICY = tree("CiliumClusterwideNetworkPolicy", &["cilium.io"]);
     CALICO_POLICY = tree("NetworkPolicy", CALICO);
     CALICO_CLUSTER_POLICY = tree("GlobalNetworkPolicy", CALICO);
+    CLUSTER_POLICY = tree("ClusterNetworkPolicy", &["policy.networking.k8s.io", "crd.antrea.io"]);
+    ADMIN_POLICY = tree("AdminNetworkPolicy", &["policy.networking.k8s.io"]);
+    BASELINE_POLICY = tree("BaselineAdminNetworkPolicy", &["policy.networking.k8s.io"]);
     ADDRESS_POOL = tree("IPAddressPool", &["metallb.io"]);
     CILIUM_POOL = tree("CiliumLoadBalancerIPPool", &["cilium.io"]);
     CERTIFICATE = tree("Certificate", &["cert-manager.io"]).refers(certificate::dns_names);
@@ -141,8 +144,16 @@ kinds! {
 }
 
 /// The kinds that may block a connection to or from a pod.
-pub static POLICIES: [&Kind; 5] =
-    [&NETWORK_POLICY, &CILIUM_POLICY, &CILIUM_CLUSTER_POLICY, &CALICO_POLICY, &CALICO_CLUSTER_POLICY];
+pub static POLICIES: [&Kind; 8] = [
+    &NETWORK_POLICY,
+    &CILIUM_POLICY,
+    &CILIUM_CLUSTER_POLICY,
+    &CALICO_POLICY,
+    &CALICO_CLUSTER_POLICY,
+    &CLUSTER_POLICY,
+    &ADMIN_POLICY,
+    &BASELINE_POLICY,
+];
 
 const fn tree(name: &'static str, groups: &'static [&'static str]) -> Kind {
     Kind {

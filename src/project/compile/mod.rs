@@ -87,7 +87,7 @@ pub fn environment(
     settings: &Settings,
     configured: &ClusterFlags,
 ) -> Compiled {
-    let (mut environment, diagnostics) = spec.resolve(entry, &settings.overrides, settings.catalog);
+    let (mut environment, mut diagnostics) = spec.resolve(entry, &settings.overrides, settings.catalog);
     environment.cluster =
         settings.cluster.or(&environment.stated_cluster).or(configured).over(ClusterSettings::default());
     if settings.is_first_release {
@@ -95,14 +95,23 @@ pub fn environment(
     }
     let spent = spec.budget.spent();
     let mut batches = all_members(spec, &environment, keep, settings);
-    let claims = batches.iter().flat_map(|(batch, _)| &batch.claims);
-    if !settings.is_first_release
-        && !spec.budget.is_spent()
-        && environment.share_hosts(claims.filter_map(Claim::with_companions))
-    {
+    if !settings.is_first_release && !spec.budget.is_spent() {
+        let claims = batches.iter().flat_map(|(batch, _)| &batch.claims);
+        let shares_hosts = environment.share_hosts(claims.filter_map(Claim::with_companions));
+        let after_first = spec.budget.spent();
         spec.budget.go_back_to(spent);
-        batches.clear();
-        batches = all_members(spec, &environment, keep, settings);
+        // A part of a spec must not shut the pods of the rest.
+        let of_policies = environment.plan_policies(settings.only.keeps_all());
+        if spec.budget.is_spent() || !(shares_hosts || of_policies.is_some()) {
+            if of_policies.is_none() {
+                spec.budget.go_back_to(after_first);
+            }
+        } else {
+            spec.budget.go_back_to(spent);
+            diagnostics.extend(of_policies.into_iter().flatten());
+            batches.clear();
+            batches = all_members(spec, &environment, keep, settings);
+        }
     }
     let mut compiled = Compiled {
         environment: entry.map(|entry| entry.key.to_string()),

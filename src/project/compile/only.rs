@@ -20,6 +20,10 @@ impl Only {
         Self { names: names.iter().cloned().collect(), met: Mutex::default() }
     }
 
+    pub fn keeps_all(&self) -> bool {
+        self.names.is_empty()
+    }
+
     /// The members that are kept, and the others.
     pub fn split<'e>(&self, members: Vec<Member<'e>>) -> (Vec<Member<'e>>, Vec<Member<'e>>) {
         if self.names.is_empty() {

@@ -83,6 +83,9 @@ fn write_all(out: &mut impl Writer, owner: Owner, companions: &Companions) {
             owner.endpoint_slice(out, endpoints, family);
         }
     }
+    for policy in &companions.policies {
+        super::policies::write(out, &owner, policy);
+    }
 }
 
 impl Owner<'_> {

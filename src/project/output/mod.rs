@@ -6,6 +6,7 @@ mod ingress;
 pub mod json;
 mod owner;
 mod patch;
+mod policies;
 mod routes;
 pub mod stream;
 pub mod tree;

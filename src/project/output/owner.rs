@@ -46,6 +46,7 @@ pub struct Head<'a> {
     /// These lie over the Service's.
     pub labels: Vec<Pair<'a>>,
     pub annotations: Vec<Pair<'a>>,
+    pub has_service_labels: bool,
 }
 
 impl<'a> Head<'a> {
@@ -56,6 +57,7 @@ impl<'a> Head<'a> {
             name: Spanned::new(name, span),
             labels: Vec::new(),
             annotations: Vec::new(),
+            has_service_labels: true,
         }
     }
 
@@ -95,9 +97,15 @@ impl<'a> Owner<'a> {
     }
 
     pub fn object<W: Writer>(&self, out: &mut W, head: Head<'a>, content: impl FnOnce(&mut W)) {
-        let Head { api_version, kind, name, mut labels, annotations } = head;
+        let Head { api_version, kind, name, mut labels, annotations, has_service_labels } = head;
         let start = self.component.span;
-        labels.extend(self.service.labels().iter().map(|(key, value)| Pair::new(key, value, start)));
+        labels.extend(
+            self.service
+                .labels()
+                .iter()
+                .filter(|_| has_service_labels)
+                .map(|(key, value)| Pair::new(key, value, start)),
+        );
         out.object(start, |out| {
             out.text("apiVersion", api_version, name.span);
             out.text("kind", kind, name.span);

@@ -8,7 +8,7 @@ use crate::kube::kinds::{self, Kind, Manifest};
 use crate::kube::{self, Service, ServiceView, names};
 use crate::text::yaml::emit;
 
-static COMPANION_KINDS: [&Kind; 13] = [
+static COMPANION_KINDS: [&Kind; 14] = [
     &kinds::INGRESS,
     &kinds::HTTP_ROUTE,
     &kinds::GRPC_ROUTE,
@@ -22,6 +22,7 @@ static COMPANION_KINDS: [&Kind; 13] = [
     &kinds::SERVICE_MONITOR,
     &kinds::CERTIFICATE,
     &kinds::ENDPOINT_SLICE,
+    &kinds::NETWORK_POLICY,
 ];
 
 #[derive(PartialEq)]

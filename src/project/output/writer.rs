@@ -19,6 +19,7 @@ pub enum Scalar<'v> {
     Text(&'v str),
     /// A number or a boolean.
     Literal(&'v str),
+    EmptyMap,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -117,6 +118,7 @@ impl Writer for Yaml<'_> {
         match value {
             Scalar::Text(text) => emit::string(self.out, text),
             Scalar::Literal(text) => self.out.push_str(text),
+            Scalar::EmptyMap => self.out.push_str("{}"),
         }
         self.out.push('\n');
     }
@@ -175,6 +177,7 @@ impl Writer for Json<'_> {
         match value {
             Scalar::Text(text) => json::push_string(self.out, text),
             Scalar::Literal(text) => self.out.push_str(text),
+            Scalar::EmptyMap => self.out.push_str("{}"),
         }
     }
 }
@@ -229,6 +232,7 @@ impl Writer for Nodes {
         let value = match value {
             Scalar::Text(text) => Value::Scalar(text.into(), Style::Quoted),
             Scalar::Literal(text) => Value::Scalar(text.into(), Style::Plain),
+            Scalar::EmptyMap => Value::Map([].into()),
         };
         self.add(slot, Node::new(span, value));
     }

@@ -9,6 +9,8 @@ pub enum Coverage {
     Judged,
     /// Its hosts, paths and backends are judged, and its filters and redirects are not.
     Route,
+    /// What it does to the pods in view is judged.
+    Policy,
     /// Only its pods' labels and ports bear on traffic.
     Workload,
     /// Only its labels bear on traffic, as what policies and Gateways select it by.
@@ -21,7 +23,7 @@ pub enum Coverage {
     Unjudged,
 }
 
-use Coverage::{Harmless, Judged, Namespace, Route, Settings, Unjudged, Workload};
+use Coverage::{Harmless, Judged, Namespace, Policy, Route, Settings, Unjudged, Workload};
 
 const EVERY_KIND: &[&str] = &[];
 
@@ -40,6 +42,7 @@ const ROWS: &[(&str, &[&str], Coverage)] = &[
     ("networking.istio.io", &["VirtualService"], Route),
     ("projectcontour.io", &["HTTPProxy"], Route),
     ("route.openshift.io", &["Route"], Route),
+    ("networking.k8s.io", &["NetworkPolicy"], Policy),
     ("", &["Namespace"], Namespace),
     ("", &["ConfigMap", "Secret"], Settings),
     ("bitnami.com", &["SealedSecret"], Settings),

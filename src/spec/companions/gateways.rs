@@ -151,12 +151,14 @@ impl Reader {
             plain_http,
             reach,
             allow,
+            pods,
             annotations,
             labels,
         ] = self.fields(node, "a gateway", keys::GATEWAY)?;
         let reach =
             reach.and_then(|node| Some(Spanned::new(self.choice(node, "reach", &REACHES)?, node.span)));
         let allow = allow.and_then(|allow| self.route_allow(allow));
+        let pods = pods.and_then(|node| self.some_peers(node, "pods"));
         let plain_http =
             plain_http.and_then(|node| Some(Stated::new(self.flag(node)?, "plainHTTP", node.span)));
         let [annotations, labels] =
@@ -208,7 +210,7 @@ impl Reader {
             return self.missing(by.span, "to serve only TLS, the gateway", key, example);
         }
         let name = Spanned::new(entry.key.clone(), entry.key_span);
-        Some(Gateway { name, kind, controller, reach, allow, plain_http, annotations, labels })
+        Some(Gateway { name, kind, controller, reach, allow, plain_http, pods, annotations, labels })
     }
 
     fn controller(&mut self, stated: Option<&Node>, kind: &GatewayKind) -> Option<&'static Controller> {

@@ -18,7 +18,7 @@ const ORIGINS: usize = 64;
 const TIMEOUT_SECONDS: i32 = 24 * 3600;
 
 impl Reader {
-    pub(super) fn route_allow(&mut self, node: &Node) -> Option<Allow> {
+    pub(in crate::spec) fn route_allow(&mut self, node: &Node) -> Option<Allow> {
         let words = self.allow(node)?;
         let ranges =
             self.all(&words, |reader, Spanned { value: text, span }| match address::range(text) {

@@ -78,6 +78,12 @@ impl Draft<'_> {
         {
             companions.certificate = self.certificate(component, issuer.as_ref());
         }
+        companions.policies = environment
+            .network
+            .planned
+            .get(&(component.span, component.name.value.clone()))
+            .cloned()
+            .unwrap_or_default();
         if companions.most_objects() > 0 {
             component.companions = Some(Arc::new(companions));
         }

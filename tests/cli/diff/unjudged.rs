@@ -79,7 +79,7 @@ fn an_object_that_comes_or_goes_is_named() {
     for (of, body) in [
         (RELEASE, "spec: {}"),
         (FLUX, "spec: {path: ./app}"),
-        ("networking.k8s.io/v1 NetworkPolicy", "spec: {podSelector: {}}"),
+        ("cilium.io/v2 CiliumNetworkPolicy", "spec: {endpointSelector: {}}"),
         ("gateway.networking.k8s.io/v1 Gateway", "spec: {gatewayClassName: edge}"),
         (ROUTE, redirect),
     ] {
@@ -293,7 +293,7 @@ fn the_report_names_the_same_things() {
         ("flux.yaml", &object(FLUX, "spec: {path: ./app}")),
         ("release.yaml", &object(RELEASE, "spec: {}")),
         ("argo.yaml", &object("argoproj.io/v1alpha1 Application", "spec: {}")),
-        ("policy.yaml", &object("networking.k8s.io/v1 NetworkPolicy", "spec: {podSelector: {}}")),
+        ("policy.yaml", &object("cilium.io/v2 CiliumNetworkPolicy", "spec: {endpointSelector: {}}")),
         ("tunnel.yaml", &object("example.com/v1 Tunnel", "spec: {}")),
         ("helmfile.yaml", "releases: []\n"),
         ("chart/Chart.yaml", "name: db\n"),

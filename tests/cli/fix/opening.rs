@@ -101,7 +101,7 @@ fn a_slip_that_moves_no_traffic_is_mended_behind_a_route() {
 #[test]
 fn a_patch_that_would_weaken_a_route_or_a_policy_stays_unused() {
     const POLICY: &str = "---\napiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {name: web}
-spec: {podSelector: {}, policyTypes: [Ingress]}\n";
+spec: {podSelector: {}, ingress: [{from: [{namespaceSelector: {}}]}]}\n";
     const ROUTE: &str =
         "---\napiVersion: gateway.networking.k8s.io/v1\nkind: HTTPRoute\nmetadata: {name: web}
 spec:

@@ -51,13 +51,18 @@ fn a_name_resolves_as_in_the_clients_namespace() {
 }
 
 #[test]
-fn a_policy_that_may_apply_makes_it_unknown() {
+fn a_policy_applies_at_either_end() {
     let kubernetes = "apiVersion: networking.k8s.io/v1, kind: NetworkPolicy";
     for (kind, namespace, spec, expected) in [
-        (kubernetes, "data", "podSelector: {}", "unknown NetworkPolicy p"),
+        (kubernetes, "data", "podSelector: {}", "stops no ingress rule of NetworkPolicy p"),
         (kubernetes, "data", "podSelector: {}, policyTypes: [Egress]", "arrives"),
         (kubernetes, "shop", "podSelector: {}", "arrives"),
-        (kubernetes, "shop", "podSelector: {}, policyTypes: [Egress]", "unknown NetworkPolicy p"),
+        (
+            kubernetes,
+            "shop",
+            "podSelector: {}, policyTypes: [Egress]",
+            "stops no egress rule of NetworkPolicy p",
+        ),
         (kubernetes, "shop", "podSelector: {matchLabels: {app: a}}, egress: [{}]", "arrives"),
         (
             "apiVersion: cilium.io/v2, kind: CiliumNetworkPolicy",

@@ -30,9 +30,9 @@ declare_rules! {
     /// A change may bear on traffic, and `render` cannot tell what it does.
     ///
     /// It is in a template, a chart that is not rendered, an encrypted file or an incomplete build; or in a Flux or
-    /// Argo CD app that is not followed; or in a policy, a Gateway, a route's filter or
-    /// redirect, or a kind that `render` does not know. Review it by hand. Or save what the other tool prints before
-    /// and after the change, and compare those with `render diff OLD NEW`.
+    /// Argo CD app that is not followed; or in a policy on unseen pods, a Gateway, a route's filter or redirect, or a
+    /// kind that `render` does not know. Review it by hand. Or save what the other tool prints before and after the
+    /// change, and compare those with `render diff OLD NEW`.
     pub(super) CHANGE_NOT_JUDGED = Advice("change-not-judged");
 }
 
@@ -52,8 +52,13 @@ pub struct Rest<'p> {
     pub removed: Vec<(String, Option<&'p Build>)>,
 }
 
-/// With `are_clusters`, all the builds of a side count as one.
-pub fn between<'p, 'a>(old: &'p Side<'a>, new: &'p Side<'a>, are_clusters: bool) -> Rest<'p> {
+/// With `are_clusters`, all the builds of a side count as one. `shown` are the policies whose effect `diff` shows.
+pub fn between<'p, 'a>(
+    old: &'p Side<'a>,
+    new: &'p Side<'a>,
+    are_clusters: bool,
+    shown: &HashSet<&str>,
+) -> Rest<'p> {
     let sides = [old, new];
     let mut changed = Changed::between(old, new);
     let documents = objects::read(sides, &mut changed);
@@ -67,12 +72,19 @@ pub fn between<'p, 'a>(old: &'p Side<'a>, new: &'p Side<'a>, are_clusters: bool)
         let difference = match document.coverage {
             Coverage::Judged | Coverage::Harmless => None,
             Coverage::Settings if !reads.has_settings(document) => None,
+            Coverage::Policy
+                if shown.contains(crate::kube::id(document.namespace(), document.name()).as_str()) =>
+            {
+                None
+            }
             Coverage::Followed
                 if pair.old.as_ref().is_none_or(|old| old.document.coverage == Coverage::Followed) =>
             {
                 pair.compare(fields::beside_builds).filter(|_| pair.old.is_some() && pair.new.is_some())
             }
-            Coverage::Settings | Coverage::Followed | Coverage::Unjudged => pair.compare(fields::written),
+            Coverage::Settings | Coverage::Followed | Coverage::Policy | Coverage::Unjudged => {
+                pair.compare(fields::written)
+            }
             Coverage::Route => routes::compare(pair),
             Coverage::Workload => selectors.compare(pair),
             Coverage::Namespace if pair.old.is_some() && pair.new.is_some() => pair.compare(fields::labels),
@@ -97,7 +109,7 @@ pub fn between<'p, 'a>(old: &'p Side<'a>, new: &'p Side<'a>, are_clusters: bool)
     let is_removed = |pair: &&Pair| {
         let entry = pair.either();
         pair.new.is_none()
-            && matches!(entry.document.coverage, Coverage::Route | Coverage::Judged)
+            && matches!(entry.document.coverage, Coverage::Route | Coverage::Judged | Coverage::Policy)
             && entry.document.build.is_none_or(|build| build.is_fully_evaluated())
             && !changed.opaque.contains_key(&entry.file)
     };

@@ -82,6 +82,8 @@ fn small(parts: impl IntoIterator<Item = String>) -> String {
 
 fn table_row(index: usize, row: &Row) -> String {
     let workloads = first_of(row.workloads.iter().map(|workload| workload.title()), 3);
+    let callers =
+        row.callers.as_ref().map(|callers| format!("callers by network policy: {}", callers.text()));
     let mut routes = Vec::from_iter(&row.routes);
     routes.sort_by_key(|route| Reverse(route.way.reach()));
     let ways: String = own_way_in(row).into_iter().chain(routes.into_iter().map(route)).collect();
@@ -90,7 +92,7 @@ fn table_row(index: usize, row: &Row) -> String {
         format!(
             "<b>{}</b>{}",
             text(&row.service),
-            small([row.service_type.into(), workloads].into_iter().chain(row.notes()))
+            small([row.service_type.into(), workloads].into_iter().chain(row.notes()).chain(callers))
         ),
         text(&row.ports_text()),
         if ways.is_empty() { "<small>none found</small>".into() } else { format!("<ul>{ways}</ul>") },
