@@ -144,7 +144,7 @@ fn refuse_foreign(changes: &[Change]) -> Result<(), Error> {
     Err(Error::io(action, &first.path, format!("{reason}{others}; {help}")))
 }
 
-/// What becomes of files that are as 0.1.0 wrote them. `verbs` are for the node ports and for the routes.
+/// What becomes of files in the form without a checksum. `verbs` are for the node ports and for the routes.
 fn upgrades(
     changes: &Changes,
     generated: &Generated,

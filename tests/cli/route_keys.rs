@@ -273,7 +273,7 @@ components: {a: {}, b: {}}";
     assert_eq!(Vec::from_iter(items(&backends).iter().map(|one| &one["name"])), ["a-v1", "b-v1"]);
 }
 
-/// The tree is as 0.1.0 wrote it. Its Ingress also takes `/apiary`, and its HTTPRoute leads to a gRPC port.
+/// The tree is in the form without a checksum. Its Ingress also takes `/apiary`, and its HTTPRoute leads to a gRPC port.
 #[test]
 fn routes_from_before_the_checksum_stay_current_and_are_mended_by_the_next_write() {
     let scratch = Scratch::new();

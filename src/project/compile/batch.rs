@@ -1,8 +1,7 @@
 //! Reads, lowers and checks the members that one core has taken.
 //!
 //! Several Services are lowered, then all checked, then all written. The code for one of these passes fits the
-//! processor's instruction cache, and that for all three does not. At 10,000 Services, callgrind's cache simulation
-//! gives 60% fewer misses there, and about 10% fewer cycles, than for one Service at a time.
+//! processor's instruction cache, and that for all three does not.
 
 use crate::ir::Gaps;
 use crate::kube::{Field, FieldProblem, Size, Step, limit_problems};

@@ -32,8 +32,8 @@ pub struct Settings {
     pub live: Vec<Claim>,
     pub catalog: Catalog,
     pub only: Only,
-    /// Leaves every load balancer its node ports and writes routes for no controller, as 0.1.0 did. That shows which
-    /// generated files it wrote.
+    /// Leaves every load balancer its node ports and writes routes for no controller. Generated files without a
+    /// checksum have that form, so this shows whether one is unedited.
     pub is_first_release: bool,
 }
 

@@ -32,7 +32,7 @@ pub struct Changes {
     pub list: Vec<Change>,
     /// Files that are current, and get a right checksum when the others are written.
     pub checksums: Vec<Change>,
-    /// Likewise, but they are as 0.1.0 wrote them, and lose node ports or get their routes mended too.
+    /// Likewise, but they are in the form without a checksum, and lose node ports or get their routes mended too.
     pub upgrades: Vec<Change>,
     /// Files with this spec's comment that it cannot be shown to have written where they lie.
     pub strays: Vec<Stray>,
@@ -86,7 +86,7 @@ impl Run<'_> {
         Ok(changes)
     }
 
-    /// Whether the stored output is just what 0.1.0, which wrote no checksums, gives for these specs.
+    /// Whether the stored output is just what these specs give in the form without a checksum.
     fn are_from_first_release(&self, changes: &[Change], generated: &Generated) -> bool {
         let may_be_upgrade = |change: &Change| match change.foreign {
             Some(Foreign::Unproven(Unproven::Missing)) => true,

@@ -30,7 +30,7 @@ impl Environment<'_> {
         self.companions.gateways.readable()
     }
 
-    /// Writes routes for no controller and as plain HTTP, as 0.1.0 did.
+    /// Writes routes for no controller and as plain HTTP, which is how generated files without a checksum have them.
     pub fn forget_controllers(&mut self) {
         self.companions.knows_no_controllers = true;
     }

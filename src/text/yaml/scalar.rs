@@ -4,8 +4,7 @@ use crate::text::bytes::ByteSet;
 
 static UNQUOTED: ByteSet = ByteSet::alphanumeric_and("-./_:=");
 
-/// Most label keys start with this. Not looking at its bytes again, to check or to quote a key, saves 3.7% of the
-/// instructions in rendering 10,000 Services.
+/// Most label keys start with this. It is valid and needs no quotes, so checking or quoting a key skips its bytes.
 pub const USUAL_PREFIX: &str = "app.kubernetes.io/";
 
 /// kubectl's reading of an unquoted scalar other than null.
