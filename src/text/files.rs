@@ -190,7 +190,7 @@ impl Unreadable {
 
 /// Resolves `.` and `..` without asking the file system.
 pub fn normalized(path: &Path) -> PathBuf {
-    // Most paths have nothing to resolve. Taking them apart was a sixth of the work on a tree of kustomizations.
+    // Most paths have nothing to resolve, and taking one apart is slow.
     let mut names = path.as_os_str().as_encoded_bytes().split(|&byte| std::path::is_separator(byte.into()));
     let is_name = |name: &[u8]| !matches!(name, b"" | b"." | b"..");
     if names.next().is_some_and(|first| first.is_empty() || is_name(first)) && names.all(is_name) {
