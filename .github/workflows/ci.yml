@@ -39,17 +39,26 @@ jobs:
     runs-on: ${{ matrix.runner }}
     # A target that has never been run must not hold back the release; see docs/install.md.
     continue-on-error: ${{ matrix.runner != 'ubuntu-22.04' }}
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - run: git config --global core.autocrlf false
       - uses: actions/checkout@v5
-        with: {persist-credentials: false}
+        with: {fetch-depth: 0, persist-credentials: false}
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component llvm-tools
       - name: Check that the tag is the crate's version
         run: grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
       - run: pipx install 'maturin>=1.9,<2'
       - run: scripts/release
       - run: .ci/check-packages dist
+      - if: matrix.runner == 'ubuntu-22.04'
+        uses: mamba-org/setup-micromamba@v2
+      - if: matrix.runner == 'ubuntu-22.04'
+        name: Run the suite against the packed binary
+        run: |
+          export RENDER_TOOLS=$RUNNER_TEMP/tools RENDER_BINARY=$RUNNER_TEMP/render
+          .ci/install-tools "$RENDER_TOOLS"
+          tar -xzf dist/*.tar.gz -C "$RUNNER_TEMP" --strip-components 1
+          .ci/test-with-tools --test cli --test cluster
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}

@@ -28,7 +28,7 @@ fn errors_are_exactly_the_invalid_services_walked_or_one_file_at_a_time() {
     let expected: BTreeSet<String> = invalid.map(|verdict| key(&verdict["file"], &id(verdict))).collect();
     let errors = |path: &str| {
         let found = run(
-            std::process::Command::new(RENDER).args(["check", path, "-o", "json"]).current_dir(&corpus),
+            std::process::Command::new(&*RENDER).args(["check", path, "-o", "json"]).current_dir(&corpus),
             b"",
         )
         .lines();

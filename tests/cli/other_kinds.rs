@@ -20,7 +20,7 @@ fn errors_in(text: &str) -> Vec<String> {
 
 #[test]
 fn the_recorded_verdicts_are_ours() {
-    let Some(cases) = shared_lines("cases/refused.jsonl") else { return };
+    let cases = recorded_lines("refused.jsonl");
     for case in cases {
         let found = errors_in(case["yaml"].as_str().unwrap());
         assert_eq!(found.len(), usize::from(case["refused"] == true), "{}: {found:?}", case["name"]);

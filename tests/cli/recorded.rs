@@ -10,7 +10,7 @@ fn text(value: &Value) -> &str {
 
 #[test]
 fn check_agrees_with_every_create() {
-    let Some(cases) = shared_lines("conformance/create.jsonl") else { return };
+    let cases = recorded_lines("conformance/create.jsonl");
     for case in &cases {
         let run = pipe(&["check", "-", "-o", "json", SERVICE_CIDR], case["service"].to_string());
         let (errors, warnings): (Vec<Value>, Vec<Value>) =
@@ -45,7 +45,7 @@ fn check_agrees_with_every_create() {
 
 #[test]
 fn every_valid_named_create_survives_import() {
-    let Some(cases) = shared_lines("conformance/create.jsonl") else { return };
+    let cases = recorded_lines("conformance/create.jsonl");
     for case in
         cases.iter().filter(|case| case["valid"] == true && case["service"]["metadata"]["name"].is_string())
     {
@@ -61,7 +61,7 @@ fn every_valid_named_create_survives_import() {
 
 #[test]
 fn diff_agrees_with_every_update() {
-    let Some(cases) = shared_lines("conformance/update.jsonl") else { return };
+    let cases = recorded_lines("conformance/update.jsonl");
     for case in &cases {
         let scratch =
             Scratch::with(&[("old.json", &case["old"].to_string()), ("new.json", &case["new"].to_string())]);
@@ -91,12 +91,8 @@ fn diff_agrees_with_every_update() {
 
 #[test]
 fn expose_prints_what_kubectl_prints_and_warns_of_its_losses() {
-    let (Some(cases), Some(notes)) =
-        (shared_lines("conformance/expose.jsonl"), shared("conformance/expose.md"))
-    else {
-        return;
-    };
-    let notes = std::fs::read_to_string(notes).unwrap();
+    let cases = recorded_lines("conformance/expose.jsonl");
+    let notes = std::fs::read_to_string(recorded("conformance/expose.md")).unwrap();
     let losses = notes.split("## Silently lost").nth(1).unwrap();
     for case in &cases {
         let id = text(&case["id"]);
@@ -146,7 +142,7 @@ fn expose_prints_what_kubectl_prints_and_warns_of_its_losses() {
 
 #[test]
 fn check_reads_bare_scalars_as_kubectl_does() {
-    let Some(path) = shared("conformance/yaml-scalars.json") else { return };
+    let path = recorded("conformance/yaml-scalars.json");
     let scalars: Vec<Value> = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
     // The others are YAML syntax, on which parsers may fail in different ways.
     let is_word = |scalar: &&Value| {
@@ -166,7 +162,7 @@ fn check_reads_bare_scalars_as_kubectl_does() {
 
 #[test]
 fn each_mistake_is_reported_at_its_marked_line_and_nowhere_else() {
-    let Some(folder) = shared("mistakes") else { return };
+    let folder = recorded("mistakes");
     for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         let marked = std::fs::read_to_string(&path).unwrap();
         let marked: Vec<_> = marked
@@ -174,7 +170,7 @@ fn each_mistake_is_reported_at_its_marked_line_and_nowhere_else() {
             .zip(1..)
             .filter_map(|(line, number)| Some((json!(line.split_once("# ")?.1), json!(number))))
             .collect();
-        let found = pipe(&["check", path.to_str().unwrap(), "-o", "json"], "").lines();
+        let found = pipe(&["check", "-", "-o", "json"], std::fs::read(&path).unwrap()).lines();
         assert_eq!(
             found.iter().map(|one| (one["severity"].clone(), one["line"].clone())).collect::<Vec<_>>(),
             marked,
@@ -185,7 +181,7 @@ fn each_mistake_is_reported_at_its_marked_line_and_nowhere_else() {
 
 #[test]
 fn the_examples_render_their_references() {
-    let Some(folder) = shared("reference") else { return };
+    let folder = recorded("reference");
     for (spec, flags, reference) in [
         ("karmada", &[][..], "karmada"),
         ("argocd", &["-e", "default"], "argocd-default"),
@@ -212,7 +208,7 @@ fn every_known_annotation_is_in_the_table() {
 }
 
 fn assert_annotations_are_known(name: &str) {
-    let Some(path) = shared(name) else { return };
+    let path = recorded(name);
     let table = std::fs::read_to_string(path).unwrap();
     let rows: Vec<Vec<&str>> = table.lines().skip(1).map(|line| line.split('\t').collect()).collect();
     let key = |row: &[&str]| row[0].replace("{port}", "80").replace("{name}", "x");

@@ -636,14 +636,13 @@ fn a_specs_service_must_be_in_its_workloads_namespace() {
 
 #[test]
 fn each_broken_repository_is_caught_at_its_line() {
-    let Some(folder) = shared("broken-repos") else { return };
-    let scratch = Scratch::new();
+    let folder = recorded("broken-repos");
     let mut count = 0;
     for repository in
         std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir())
     {
         let check = |side: &str, format: &str| {
-            scratch.render(&["check", repository.join(side).to_str().unwrap(), "-o", format])
+            Scratch::copy_of(&repository.join(side)).render(&["check", ".", "-o", format])
         };
         let bad = check("bad", "human");
         assert!((bad.stdout + &bad.stderr).contains("# <- here"), "{repository:?}");

@@ -15,13 +15,21 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub use normalize::normalized;
 
-pub const RENDER: &str = env!("CARGO_BIN_EXE_render");
+/// The binary under test: the one that `RENDER_BINARY` names, or else the one that cargo has built.
+pub static RENDER: LazyLock<PathBuf> = LazyLock::new(|| {
+    let binary = project(&std::env::var("RENDER_BINARY").unwrap_or(env!("CARGO_BIN_EXE_render").into()));
+    // Scripts find it on `PATH`, where they would otherwise take another one.
+    let is_named_render = binary.file_stem().is_some_and(|name| name == "render");
+    assert!(binary.is_file() && is_named_render, "RENDER_BINARY must be a file named render: {binary:?}");
+    binary
+});
 /// The ranges of the API server that the verdicts come from.
 pub const SERVICE_CIDR: &str = "--service-cidr=10.96.0.0/12,fd00:10:96::/108";
 
@@ -29,15 +37,23 @@ pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// Prints that the test is skipped, straight to stderr so that the test runner does not hide it. CI allows no skips.
+/// Prints that the test is skipped, straight to stderr so that the test runner does not hide it. `.ci/run` reads this.
 fn skip<T>(reason: &str) -> Option<T> {
-    assert!(std::env::var_os("RENDER_SKIP_NOTHING").is_none(), "{reason}");
     let test = std::thread::current().name().unwrap_or_default().to_owned();
     std::io::stderr().write_all(format!("SKIPPED {test}: {reason}\n").as_bytes()).unwrap();
     None
 }
 
-/// Recorded verdicts and third-party manifests, which lie beside the repository or in `$RENDER_SHARED`.
+/// A file or folder of our own recorded verdicts.
+pub fn recorded(path: &str) -> PathBuf {
+    project("tests/recorded").join(path)
+}
+
+pub fn recorded_lines(path: &str) -> Vec<Value> {
+    json_lines(&fs::read_to_string(recorded(path)).unwrap())
+}
+
+/// Third-party files, which lie beside the repository or in `$RENDER_SHARED`.
 pub fn shared(path: &str) -> Option<PathBuf> {
     let folder = std::env::var("RENDER_SHARED").unwrap_or_else(|_| "../shared".into());
     let found = project(&folder).join(path);
@@ -54,7 +70,7 @@ pub fn tool(path: &str) -> Option<PathBuf> {
 
 /// `PATH` with the binary under test and the tools first.
 pub fn search_path() -> std::ffi::OsString {
-    let own = [Path::new(RENDER).parent().unwrap().to_owned()].into_iter();
+    let own = [RENDER.parent().unwrap().to_owned()].into_iter();
     let tools = std::env::var_os("RENDER_TOOLS").map(|tools| Path::new(&tools).join("bin"));
     std::env::join_paths(own.chain(tools).chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())))
         .unwrap()
@@ -172,6 +188,13 @@ impl Scratch {
         scratch
     }
 
+    /// A copy of `folder`, which is thereby no part of this checkout.
+    pub fn copy_of(folder: &Path) -> Self {
+        let scratch = Self::new();
+        run(Command::new("cp").arg("-R").arg(folder.join(".")).arg(scratch.0.path()), b"").ok();
+        scratch
+    }
+
     pub fn path(&self, path: &str) -> PathBuf {
         self.0.path().join(path)
     }
@@ -195,7 +218,7 @@ impl Scratch {
     }
 
     pub fn pipe(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Run {
-        run(Command::new(RENDER).args(arguments).current_dir(self.0.path()), input.as_ref())
+        run(Command::new(&*RENDER).args(arguments).current_dir(self.0.path()), input.as_ref())
     }
 
     pub fn render(&self, arguments: &[&str]) -> Run {

@@ -12,12 +12,11 @@ use super::{Tree, is_refused, overlays};
 use crate::kustomize::{Build, FILE_NAMES, Role};
 use crate::text::files::{Files, Listing};
 
-/// The path if it exists. Otherwise says so past the test runner's capture; CI allows no skips.
+/// The path if it exists. Otherwise says so past the test runner's capture, where `.ci/run` reads it.
 fn or_skip(path: PathBuf, reason: &str) -> Option<PathBuf> {
     if path.exists() {
         return Some(path);
     }
-    assert!(std::env::var_os("RENDER_SKIP_NOTHING").is_none(), "{reason}");
     let test = std::thread::current().name().unwrap_or_default().to_owned();
     std::io::stderr().write_all(format!("SKIPPED {test}: {reason}\n").as_bytes()).unwrap();
     None
@@ -194,10 +193,10 @@ fn each_top_of_the_public_repositories_builds_as_by_kustomize() {
 
 #[test]
 fn no_trap_fires_on_repositories_that_work() {
-    let (Some(public), Some(broken)) = (shared("kustomize/repos"), shared("broken-repos")) else { return };
+    let broken = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recorded/broken-repos");
     let mended = std::fs::read_dir(broken).unwrap().map(|case| case.unwrap().path().join("good"));
     let mut findings = Vec::new();
-    for folder in mended.filter(|folder| folder.is_dir()).chain([public]) {
+    for folder in mended.filter(|folder| folder.is_dir()).chain(shared("kustomize/repos")) {
         let tree = tree_on_disk(&folder);
         let (evaluator, (tops, loose)) = (tree.evaluator(), tops_and_loose_files(&tree));
         let in_builds = tops.iter().flat_map(|top| evaluator.build(top).diagnostics);

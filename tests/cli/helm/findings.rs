@@ -117,7 +117,7 @@ fn the_hook_wakes_for_values_helpers_and_a_library() {
 #[test]
 fn the_editor_renders_unsaved_text() {
     let Some(lab) = Lab::with(&[]) else { return };
-    let mut command = Command::new(RENDER);
+    let mut command = Command::new(&*RENDER);
     command.env("PATH", search_path()).env("RENDER_CACHE", lab.outside.path("cache"));
     let mut editor = Editor::spawn_command(command, &lab.repository.path("")).greeted();
     let places = |found: Vec<Value>| {
@@ -140,8 +140,8 @@ fn fix_edits_no_template() {
 }
 
 #[test]
-fn the_shared_chart_cases_show_their_marked_line() {
-    let Some((cases, _)) = shared("cases/repos").zip(tool("bin/helm")) else { return };
+fn the_recorded_charts_show_their_marked_line() {
+    let Some(_) = tool("bin/helm") else { return };
     for name in [
         "chart-ingress-ignores-service-name-value",
         "chart-metrics-on-public-load-balancer",
@@ -150,12 +150,7 @@ fn the_shared_chart_cases_show_their_marked_line() {
         "argo-values-put-route-in-other-namespace",
     ] {
         let check = |side: &str| {
-            Scratch::new()
-                .shell(&format!(
-                    "cp -r --no-preserve=mode '{}'/. .; render check .",
-                    cases.join(name).join(side).display()
-                ))
-                .stdout
+            Scratch::copy_of(&recorded("charts").join(name).join(side)).render(&["check", "."]).stdout
         };
         assert_has(&check("good"), "0 errors, 0 warnings");
         // Two mark a line that is not at either end of the hop, and show its other end.

@@ -114,7 +114,7 @@ fn without_helm_the_summary_says_what_was_not_seen() {
     let scratch = Scratch::with(
         &[&CHART[..], &[("loose.yaml", "{apiVersion: v1, kind: Service, metadata: {name: a}}")]].concat(),
     );
-    let run = scratch.shell(&format!("PATH=/nowhere '{RENDER}' check ."));
+    let run = scratch.shell(&format!("PATH=/nowhere '{}' check .", RENDER.display()));
     assert_has(&run.stdout, "Checked 1 Service in 1 file (1 chart build): 1 error");
     assert_has(
         &run.stdout,

@@ -109,7 +109,7 @@ fn assert_cases(text: &str) {
 
 #[test]
 fn each_recorded_fault_meets_its_expectations() {
-    let Some(folder) = shared("platform-faults") else { return };
+    let folder = recorded("platform-faults");
     let mut failures = Vec::new();
     for entry in std::fs::read_dir(folder).unwrap() {
         let path = entry.unwrap().path();

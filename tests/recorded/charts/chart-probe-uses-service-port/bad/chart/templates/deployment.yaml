@@ -1,0 +1,25 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "relay.fullname" . }}
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: relay
+      app.kubernetes.io/instance: {{ .Release.Name }}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: relay
+        app.kubernetes.io/instance: {{ .Release.Name }}
+    spec:
+      containers:
+      - name: main
+        image: example.com/app:1.0
+        ports:
+        - name: http
+          containerPort: {{ .Values.ports.container }}
+        readinessProbe:
+          httpGet:
+            path: /ready
+            port: {{ .Values.ports.service }}  # <- here
