@@ -7,7 +7,7 @@ pub mod reader;
 use serde_json::Value;
 
 use self::reader::Reader;
-use crate::platforms::{PLATFORMS, SETTINGS, try_setting};
+use crate::platforms::{PLATFORMS, SETTINGS, try_with_what_it_needs};
 use crate::support::*;
 
 fn is_updating() -> bool {
@@ -75,26 +75,32 @@ fn the_key_tables_are_current() {
     );
 }
 
+/// The platforms in `some`, as a list or as the exceptions to `all`, whichever is shorter.
+fn in_words(some: &[&str], all: &[&str]) -> String {
+    let others = Vec::from_iter(all.iter().copied().filter(|platform| !some.contains(platform)));
+    match others.len() {
+        0 => "All".into(),
+        count if count < some.len() => format!("All but {}", others.join(", ")),
+        _ => some.join(", "),
+    }
+}
+
 #[test]
 fn the_support_table_is_current() {
-    let cell = |run: Run| {
-        if run.code != 0 {
-            "no"
-        } else if run.stderr.is_empty() {
-            "yes"
-        } else {
-            "warns"
-        }
-    };
+    // OpenShift supplies no load balancers, and is listed beside a platform that does.
+    let all = Vec::from_iter(PLATFORMS.into_iter().filter(|platform| *platform != "openshift"));
     let rows = SETTINGS.map(|(title, keys)| {
-        format!("| {title} | {} |\n", PLATFORMS.map(|platform| cell(try_setting(platform, keys))).join(" | "))
+        let runs = all.iter().map(|platform| (*platform, try_with_what_it_needs(platform, keys)));
+        let runs = Vec::from_iter(runs.filter(|(_, run)| run.code == 0));
+        let works = Vec::from_iter(runs.iter().map(|(platform, _)| *platform));
+        let warns = runs.iter().filter(|(_, run)| !run.stderr.is_empty()).map(|(platform, _)| *platform);
+        let warns = Vec::from_iter(warns).join(", ");
+        let warns = if warns.is_empty() { warns } else { format!("; with a warning on {warns}") };
+        format!("| {title} | {}{warns} |\n", in_words(&works, &all))
     });
-    let table = format!(
-        "| | {} |\n{}|\n{}",
-        PLATFORMS.join(" | "),
-        "|---".repeat(PLATFORMS.len() + 1),
-        rows.concat()
-    );
+    let table = format!("| Setting | Works on |\n|---|---|\n{}", rows.concat());
+    assert!(table.contains("| `tls.secret` | All |"), "{table}");
+    assert!(table.contains("| `expose: private` | All but k3s |"), "{table}");
     assert_current("docs/platforms.md", &with_part(&read("docs/platforms.md"), "support", &table));
 }
 
@@ -115,6 +121,13 @@ fn the_specs_and_commands_shown_work() {
     let pages = pages_in(&["", "docs/"]).into_iter().filter(|page| page != "docs/tutorial.md");
     let commands: usize = pages.map(|page| Reader::new().follow(&page, None)).sum();
     assert!(commands > 10);
+}
+
+/// Counts as `cat docs/*.md | wc -w` does, so without the rule reference in `docs/rules/`.
+#[test]
+fn the_manual_stays_short() {
+    let words: usize = pages_in(&["docs/"]).iter().map(|page| read(page).split_whitespace().count()).sum();
+    assert!(words <= 26_500, "the manual has {words} words; make room for what is new");
 }
 
 /// The page without its fenced blocks.

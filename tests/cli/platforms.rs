@@ -27,14 +27,14 @@ pub const PLATFORMS: [&str; 14] = [
     "openshift",
 ];
 
-/// The row in the docs, and the keys that try it beside the `defaults` of [`try_setting`].
+/// The row in the docs, and the keys that try it beside the `defaults` of [`spec_with`].
 pub const SETTINGS: [(&str, &str); 29] = [
     ("`expose: public`", "expose: public"),
     ("`expose: private`", "expose: private"),
     ("`expose: loadBalancer`", "expose: loadBalancer"),
     ("`allow`", "allow: 203.0.113.0/24"),
     ("… with an IPv6 range", "allow: [203.0.113.0/24, '2001:db8::1']"),
-    ("… dual-stack, IPv4 ranges only", "allow: 203.0.113.0/24, ipFamilies: dual"),
+    ("… with only IPv4 ranges on a dual-stack Service", "allow: 203.0.113.0/24, ipFamilies: dual"),
     ("`tls.certificate`", "tls: {certificate: cert}"),
     ("… on some ports only", "tls: {certificate: cert}, ports: {http: 80, https: 443}"),
     ("`tls.secret`", "tls: {secret: web-tls}"),
@@ -63,14 +63,27 @@ pub const SETTINGS: [(&str, &str); 29] = [
     ("`dns`, `scrape`", "dns: shop.example.com, scrape: {port: 9090, path: /stats}"),
 ];
 
-pub fn try_setting(platform: &str, keys: &str) -> Run {
+fn spec_with(platform: &str, keys: &str) -> String {
     let defaults = match platform {
         "tailscale" => "{expose: private, ports: 443}",
         // Its Traefik has port 443.
         "k3s" => "{expose: public, ports: 8443}",
         _ => "{expose: public, ports: 443}",
     };
-    pipe(&["-"], format!("platform: {platform}\ndefaults: {defaults}\ncomponents: {{web: {{{keys}}}}}"))
+    format!("platform: {platform}\ndefaults: {defaults}\ncomponents: {{web: {{{keys}}}}}")
+}
+
+pub fn try_setting(platform: &str, keys: &str) -> Run {
+    pipe(&["-"], spec_with(platform, keys))
+}
+
+/// Also gives what the docs ask for beside the setting: an issuer, and on bare metal a private address.
+pub fn try_with_what_it_needs(platform: &str, keys: &str) -> Run {
+    let keys = match (platform, keys) {
+        ("metallb" | "cilium" | "kube-vip", "expose: private") => "expose: private, address: 10.0.0.7",
+        _ => keys,
+    };
+    pipe(&["-"], format!("namespace: shop\ncertificates: {{issuer: ca}}\n{}", spec_with(platform, keys)))
 }
 
 fn describe(run: &Run) -> String {

@@ -17,5 +17,5 @@ fn the_tutorial_works_as_it_is_written() {
     }
     assert_eq!(reader.shell("git status --short").ok(), "");
     reader.shell("render check . --deny warnings").ok();
-    assert_eq!(reader.shell("git rev-list --count HEAD").ok().trim(), if has_pre_commit { "5" } else { "4" });
+    assert_eq!(reader.shell("git rev-list --count HEAD").ok().trim(), if has_pre_commit { "2" } else { "1" });
 }

@@ -9,7 +9,7 @@ use crate::support::{documents, pipe, project};
 pub fn all() -> Vec<(String, Option<String>)> {
     let mut all = Vec::new();
     for folder in std::fs::read_dir(project("examples")).unwrap().map(|entry| entry.unwrap().path()) {
-        // The tutorial's repository has no spec until its reader imports one.
+        // This one has no spec: it is there to be imported.
         if folder.ends_with("bookshop") {
             continue;
         }
