@@ -3,6 +3,7 @@
 // Each test crate uses its own part of this, and tests may touch files and processes.
 #![allow(dead_code, clippy::disallowed_methods, clippy::disallowed_types, clippy::disallowed_macros)]
 
+pub mod argo;
 pub mod editor;
 mod normalize;
 pub mod random;

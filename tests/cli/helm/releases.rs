@@ -78,19 +78,11 @@ fn an_application_takes_its_values_in_the_order_of_argo_cd() {
     let expected = ["file 6", "files 1", "lent 2", "object 4", "renamed 3", "set 5"];
     assert_eq!(lab.services(), expected.map(|one| format!("shop/{}", one.replace(' ', " ClusterIP "))));
 
-    let Some(((sync, _), server)) =
-        shared("tools/argocd-sync").zip(tool("bin/argocd")).zip(tool("kubernetes-1.34/bin"))
-    else {
+    let url = "https://git.example.com/team/deploy.git";
+    let Some(synced) = argo::synced_services(&lab.repository, url, "apps.yaml", expected.len()) else {
         return;
     };
-    let command = format!(
-        "PATH=$PATH:'{}' '{}' . https://git.example.com/team/deploy.git apps.yaml",
-        server.display(),
-        sync.display()
-    );
-    let synced: Value = serde_json::from_str(&lab.repository.shell(&command).ok()).unwrap();
-    let is_ours = |one: &&Value| one["kind"] == "Service" && one["metadata"]["namespace"] == "shop";
-    assert_eq!(lab.services(), as_rows(items(&synced["items"]).iter().filter(is_ours)));
+    assert_eq!(lab.services(), as_rows(synced.iter()));
 }
 
 /// As [`Lab::services`] gives them.
