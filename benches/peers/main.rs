@@ -7,23 +7,28 @@ mod clusters;
 mod editing;
 mod inputs;
 mod measure;
+mod mixed;
 mod overlays;
 mod oversized;
+mod repositories;
 mod routes;
+
+use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use inputs::write;
-use measure::{Job, side_by_side};
+use measure::{Job, median, side_by_side};
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let parts: [(&str, fn()); _] = [
         ("helm", helm),
         ("rendering", rendering),
-        ("routes", routes::run),
+        ("routes", routes),
         ("checking", checking),
+        ("repositories", repositories::run),
         ("overlays", overlays::run),
         ("clusters", clusters::run),
         ("charts", charts::run),
@@ -39,56 +44,68 @@ fn main() {
     }
 }
 
-/// The Services in a YAML stream or a JSON array, by name.
-fn services(job: &Job) -> Vec<Value> {
+/// The objects in a YAML stream or a JSON array, by name.
+fn objects(job: &Job) -> Vec<Value> {
     let output = job.output();
     assert!(output.status.success(), "{}: {}", job.line, String::from_utf8_lossy(&output.stderr));
-    let mut services: Vec<Value> = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| {
+    let mut objects: Vec<Value> = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| {
         serde_yaml::Deserializer::from_slice(&output.stdout)
             .map(|document| Value::deserialize(document).unwrap())
             .collect()
     });
-    services.sort_by_cached_key(|service| service["metadata"]["name"].to_string());
-    services
+    objects.sort_by_cached_key(|object| object["metadata"]["name"].to_string());
+    objects
 }
 
+const RENDERING_HEAD: &str = "| Input | Components | Peer | Peer's time | render's | Times as fast | MiB: peer, render |\n|---|---|---|---|---|---|---|";
+const HELM: (&str, &str) = ("Helm", "helm template chart");
+
 fn helm() {
-    beside(&[("Helm", "helm template chart")]);
+    println!("{RENDERING_HEAD}");
+    for count in [10, 1000, 10_000] {
+        beside(HELM, ("alike", inputs::for_all_tools), count);
+    }
+    beside(HELM, ("mixed", mixed::write_inputs), 10_000);
+}
+
+fn routes() {
+    println!("{RENDERING_HEAD}");
+    beside(HELM, ("an Ingress each", routes::write_ingresses), 10_000);
+    beside(HELM, ("an HTTPRoute each", routes::write_http_routes), 10_000);
 }
 
 fn rendering() {
-    beside(&[
-        ("jrsonnet", "jrsonnet main.jsonnet"),
-        ("CUE", "cue export main.cue data.json -e out"),
-        ("kustomize", "kustomize build base"),
-    ]);
+    println!("{RENDERING_HEAD}");
+    for (peer, count) in [
+        (("jrsonnet", "jrsonnet main.jsonnet"), 10_000),
+        (("CUE", "cue export main.cue data.json -e out"), 10_000),
+        (("kustomize", "kustomize build base"), 1000),
+    ] {
+        beside(peer, ("alike", inputs::for_all_tools), count);
+    }
 }
 
-/// Renders the same Services with `render` and with each peer, given as its name and command line.
-fn beside(peers: &[(&str, &str)]) {
-    println!("| Services | Peer | Peer's time | render's | Memory: peer, render |\n|---|---|---|---|---|");
-    for count in [10, 1000, 10_000] {
-        let folder = tempfile::tempdir().unwrap();
-        inputs::for_all_tools(folder.path(), count);
-        let job = |line: &str| Job::new(folder.path(), line).freshly_installed();
-        let render = job("render spec.yaml");
-        let expected = services(&render);
-        assert_eq!(expected.len(), count);
-        for &(name, line) in peers.iter().filter(|(name, _)| *name != "kustomize" || count <= 1000) {
-            let peer = job(line);
-            assert!(services(&peer) == expected, "{name} gives other Services");
-            let turns = if matches!(name, "Helm" | "jrsonnet") { 15 } else { 3 };
-            let [ours, theirs] = side_by_side([&render, &peer], turns);
-            println!(
-                "| {count} | {name} | {:.1} ms | {:.1} ms, {:.1}× | {:.0}, {:.0} MiB |",
-                theirs.milliseconds,
-                ours.milliseconds,
-                theirs.milliseconds / ours.milliseconds,
-                theirs.mebibytes,
-                ours.mebibytes
-            );
-        }
-    }
+/// Makes the same objects with `render` and with a peer, which is given as its name and command line.
+fn beside((name, line): (&str, &str), (input, write_inputs): (&str, fn(&Path, usize)), count: usize) {
+    let folder = tempfile::tempdir().unwrap();
+    write_inputs(folder.path(), count);
+    let jobs = ["render spec.yaml", line].map(|line| Job::new(folder.path(), line).freshly_installed());
+    let [ours, theirs] = jobs.each_ref().map(objects);
+    assert!(ours.len() >= count && ours == theirs, "{name} gives other objects");
+    let runs = std::array::from_fn(|_| side_by_side(jobs.each_ref(), 3));
+    let ratio = |[ours, theirs]: [measure::Cost; 2]| theirs.milliseconds / ours.milliseconds;
+    let ([ours, theirs], mut all) = (median(runs, ratio), runs.map(ratio));
+    all.sort_by(f64::total_cmp);
+    println!(
+        "| {input} | {count} | {name} | {:.0} ms | {:.1} ms | {:.1}× ({:.0}–{:.0}) | {:.0}, {:.0} |",
+        theirs.milliseconds,
+        ours.milliseconds,
+        ratio([ours, theirs]),
+        all[0],
+        all[all.len() - 1],
+        theirs.mebibytes,
+        ours.mebibytes
+    );
 }
 
 fn checking() {
@@ -148,6 +165,9 @@ fn scaling() {
             "environments.yaml",
             format!("{spec}environments: {{prod: {{}}, dev: {{namespace: dev}}}}"),
         );
+        let callers = |index| format!("  svc-{index}: {{ports: 80, from: [svc-{}]}}\n", (index + 1) % count);
+        let policies = String::from_iter((0..count).map(callers));
+        write(folder.path(), "policies.yaml", format!("network: {{default: deny}}\ncomponents:\n{policies}"));
         write(folder.path(), "spec.yaml", spec);
         write(folder.path(), "bad-manifests.yaml", manifests.replace("TCP", "tcp"));
         write(folder.path(), "manifests.yaml", manifests);
@@ -161,6 +181,8 @@ fn scaling() {
         ("`check`, an error in every component", "render check bad.yaml -o json", 1),
         ("`check`, errors in every manifest", "render check bad-manifests.yaml -o json", 1),
         ("`check`, against workloads", "render check spec.yaml workloads.yaml -o json", 0),
+        ("render, a policy each", "render policies.yaml", 0),
+        ("`report`, a policy each", "render report policies.yaml workloads.yaml -o markdown", 0),
         ("`diff`, all changed", "render diff spec.yaml changed.yaml", 0),
         ("`import`", "render import manifests.yaml", 0),
         ("`report`, with workloads", "render report spec.yaml workloads.yaml -o markdown", 0),

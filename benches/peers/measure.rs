@@ -56,7 +56,7 @@ impl<'a> Job<'a> {
         self.command(&[]).output().unwrap_or_else(|error| panic!("{}: {error}", self.line))
     }
 
-    fn time(&self) -> Duration {
+    pub fn time(&self) -> Duration {
         let mut command = self.command(&[]);
         let start = Instant::now();
         let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap();
@@ -93,4 +93,13 @@ pub fn side_by_side<const N: usize>(jobs: [&Job; N], turns: usize) -> [Cost; N] 
             mebibytes: memory[index],
         }
     })
+}
+
+/// How often a headline ratio is measured.
+pub const RUNS: usize = 5;
+
+/// The run in the middle, by `ratio`.
+pub fn median<T: Copy>(mut runs: [T; RUNS], ratio: impl Fn(T) -> f64) -> T {
+    runs.sort_by(|&one, &other| ratio(one).total_cmp(&ratio(other)));
+    runs[RUNS / 2]
 }

@@ -1,53 +1,16 @@
-//! `render check` on kustomizations: beside kustomize on real repositories, as overlays multiply, and as a hook.
-
-use std::path::Path;
-use std::time::Instant;
+//! `render check` on kustomizations: as overlays multiply and as a hook.
 
 use crate::inputs::{self, write};
 use crate::measure::{Job, side_by_side};
 
 pub fn run() {
     println!("| Work | Takes | Beside | Which takes | Ratio |\n|---|---|---|---|---|");
-    real_repositories();
     many_overlays();
     one_changed_file();
 }
 
 fn row(work: &str, ours: f64, beside: &str, theirs: f64, ratio: String) {
     println!("| {work} | {ours:.1} ms | {beside} | {theirs:.1} ms | {ratio} |");
-}
-
-fn real_repositories() {
-    let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/kustomize");
-    let Ok(index) = std::fs::read_to_string(shared.join("README.md")) else {
-        return println!("| SKIPPED: ../shared/kustomize is missing | | | | |");
-    };
-    let repositories = shared.join("repos");
-    let first_cells = index.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next());
-    let (tops, names): (Vec<&str>, Vec<&str>) =
-        first_cells.filter(|cell| repositories.join(cell).is_dir()).partition(|folder| folder.contains('/'));
-    let (mut ours, mut theirs) = (0.0, 0.0);
-    for name in &names {
-        let folder = repositories.join(name);
-        let [check] = side_by_side([&Job::new(&folder, "render check .")], 5);
-        ours += check.milliseconds;
-        for top in tops.iter().filter(|top| top.starts_with(name)) {
-            let build = Job::new(&repositories, &format!("kustomize build {top}"));
-            let timed = |_| {
-                let start = Instant::now();
-                assert!(build.output().status.success(), "{top}");
-                start.elapsed().as_secs_f64() * 1000.0
-            };
-            let mut times = [(); 3].map(timed);
-            times.sort_by(f64::total_cmp);
-            theirs += times[1];
-        }
-    }
-    let (work, beside) = (
-        format!("`check .` in {} real repositories", names.len()),
-        format!("`kustomize build` on their {} tops", tops.len()),
-    );
-    row(&work, ours, &beside, theirs, format!("{:.0}× as fast", theirs / ours));
 }
 
 fn many_overlays() {

@@ -5,9 +5,6 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::inputs::{self, write};
-use crate::measure::{Job, side_by_side};
-
-const COUNT: usize = 10_000;
 
 const METADATA: &str = "metadata:
   name: {{ .name }}-edge
@@ -53,12 +50,12 @@ const HTTP_ROUTE: &str = r#"spec:
       weight: 1
 "#;
 
-fn write_inputs(folder: &Path, gateway: &str, template: &str) {
-    inputs::for_all_tools(folder, COUNT);
+fn write_inputs(folder: &Path, count: usize, gateway: &str, template: &str) {
+    inputs::for_all_tools(folder, count);
     let host = |index: usize| format!("app-{index}.example.com");
     let mut spec = format!("gateways: {{edge: {gateway}}}\n");
     let mut hosts = (0..).map(host);
-    for line in inputs::spec(COUNT).lines() {
+    for line in inputs::spec(count).lines() {
         spec += &format!("{line}\n");
         if line.starts_with("    ports:") {
             spec += &format!("    route: {}/api\n", hosts.next().unwrap());
@@ -67,7 +64,7 @@ fn write_inputs(folder: &Path, gateway: &str, template: &str) {
     write(folder, "spec.yaml", spec);
     let route =
         |index| json!({"name": format!("svc-{index}"), "host": host(index), "path": "/api", "port": 80});
-    let routes = serde_yaml::to_string(&json!({"routes": Value::from_iter((0..COUNT).map(route))})).unwrap();
+    let routes = serde_yaml::to_string(&json!({"routes": Value::from_iter((0..count).map(route))})).unwrap();
     let services = std::fs::read_to_string(folder.join("chart/values.yaml")).unwrap();
     write(folder, "chart/values.yaml", services + &routes);
     write(
@@ -77,31 +74,13 @@ fn write_inputs(folder: &Path, gateway: &str, template: &str) {
     );
 }
 
-pub fn run() {
-    println!("| {COUNT} components | Helm | render | Memory: Helm, render |\n|---|---|---|---|");
-    for (api_version, kind, gateway, content) in [
-        ("networking.k8s.io/v1", "Ingress", "{ingress: nginx}", INGRESS),
-        ("gateway.networking.k8s.io/v1", "HTTPRoute", "{gateway: infra/edge}", HTTP_ROUTE),
-    ] {
-        let folder = tempfile::tempdir().unwrap();
-        write_inputs(
-            folder.path(),
-            gateway,
-            &format!("apiVersion: {api_version}\nkind: {kind}\n{METADATA}{content}"),
-        );
-        let jobs = ["render spec.yaml", "helm template chart"]
-            .map(|line| Job::new(folder.path(), line).freshly_installed());
-        let [objects, of_helm] = jobs.each_ref().map(crate::services);
-        assert_eq!(objects.len(), 2 * COUNT);
-        assert!(objects == of_helm, "the tools give different objects");
-        let [ours, helm] = side_by_side(jobs.each_ref(), 7);
-        println!(
-            "| each with an {kind} | {:.0} ms | {:.1} ms, {:.1}× | {:.0}, {:.0} MiB |",
-            helm.milliseconds,
-            ours.milliseconds,
-            helm.milliseconds / ours.milliseconds,
-            helm.mebibytes,
-            ours.mebibytes
-        );
-    }
+pub fn write_ingresses(folder: &Path, count: usize) {
+    let template = format!("apiVersion: networking.k8s.io/v1\nkind: Ingress\n{METADATA}{INGRESS}");
+    write_inputs(folder, count, "{ingress: nginx}", &template);
+}
+
+pub fn write_http_routes(folder: &Path, count: usize) {
+    let template =
+        format!("apiVersion: gateway.networking.k8s.io/v1\nkind: HTTPRoute\n{METADATA}{HTTP_ROUTE}");
+    write_inputs(folder, count, "{gateway: infra/edge}", &template);
 }
