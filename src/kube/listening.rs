@@ -41,6 +41,8 @@ pub struct Listening {
     pub mentioned: Numbers,
     /// It reads a whole Secret as variables, which may set any port.
     pub reads_secret: bool,
+    /// A flag or a variable with the URL of a host that has a domain, which it may have to look up.
+    pub named_host: Option<Span>,
     /// Those that it mounts or takes variables from.
     pub config_maps: Vec<ConfigMapUse>,
     /// What `--port` or the like says to its only container.
@@ -113,6 +115,7 @@ impl Listening {
         let mut listening = Self {
             mentioned: Numbers::default(),
             reads_secret: containers.iter().any(|container| !each(container, "envFrom.secretRef").is_empty()),
+            named_host: None,
             config_maps: config_maps(pod, containers),
             told: only.and_then(|only| main_port(&settings(only))),
             probed: None,
@@ -164,6 +167,7 @@ impl Listening {
             container.get(key).inspect(|node| self.mentioned.add(node));
         }
         for flag in settings(container) {
+            self.named_host = self.named_host.or(flag.names_host().then_some(flag.span));
             if let Some(number) =
                 flag.port().filter(|_| flag.evidence == Evidence::Flag && TLS_FLAGS.contains(&&*flag.name))
             {
@@ -223,6 +227,12 @@ impl<'n> Setting<'n> {
     /// The number in `8080` or `0.0.0.0:8080`.
     fn port(&self) -> Option<i32> {
         self.value.rsplit(':').next()?.parse().ok().filter(|&number| number > 0)
+    }
+
+    fn names_host(&self) -> bool {
+        let host = self.value.split_once("://").and_then(|(_, rest)| rest.split([':', '/']).next());
+        let top_level = host.and_then(|host| Some(host.rsplit_once('.')?.1));
+        top_level.is_some_and(|word| word.starts_with(|first: char| first.is_ascii_alphabetic()))
     }
 
     fn is_loopback(&self) -> bool {

@@ -205,6 +205,19 @@ fn dns_is_blocked_only_if_no_rule_could_let_it_out() {
             (policy("shop/out", "podSelector: {}, policyTypes: [Egress]"), ""),
         ],
     );
+    let told = |url: &str| workload("front/web", "", &format!("env: [{{name: API, value: '{url}'}}]"));
+    let to_internet = out("{to: [{ipBlock: {cidr: 0.0.0.0/0}}], ports: [{port: 443}]}");
+    let map = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: urls, namespace: front}, data: {ORDERS: 'http://orders.shop.svc'}}\n";
+    expect(
+        &orders(),
+        [
+            (told("https://api.example.com/v1") + &to_internet, DNS),
+            (told("https://192.0.2.1/v1") + &to_internet, ""),
+            // It may be the address that it is known by.
+            (told("https://web.example.com") + &out(""), ""),
+            (workload("front/web", "", "envFrom: [{configMapRef: {name: urls}}]") + map + &out(""), DNS),
+        ],
+    );
 }
 
 #[test]

@@ -23,7 +23,7 @@ impl<'a> Judge<'_, 'a> {
             _ if class.is_empty() => "the default ingress class".into(),
             _ => format!("ingress class {class}"),
         };
-        let found: Vec<Party> = match (via.kind, controller, &attachment.gateways[..]) {
+        let mut found: Vec<Party> = match (via.kind, controller, &attachment.gateways[..]) {
             (ViaKind::IstioGateway, _, [gateway]) => {
                 let selector = string_map(gateway.root.at(&["spec", "selector"]));
                 let marks = Vec::from_iter(selector.iter().map(|(key, value)| Mark::Label(key, value)));
@@ -51,6 +51,11 @@ impl<'a> Judge<'_, 'a> {
             }
             _ => Vec::new(),
         };
+        if found.is_empty() {
+            let entries =
+                attachment.gateways.iter().flat_map(|gateway| &self.graph.fronts[gateway.id].services);
+            found.extend(entries.flat_map(|&service| self.graph.pods_behind(service)));
+        }
         let mut described = route.object.origin.gateway.iter().chain(&route.build.configured_gateways);
         let stated = described
             .find(|gateway| gateway.via().name == via.name)

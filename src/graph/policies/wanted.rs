@@ -7,11 +7,11 @@ use super::lookup::Judge;
 use super::party::{Party, PodPort};
 use crate::graph::branches::End;
 use crate::graph::gap::Hop;
-use crate::graph::index::{Mark, ObjectId, Placed, PlacedManifest, PlacedService, PlacedWorkload};
+use crate::graph::index::{Mark, Placed, PlacedManifest, PlacedService, PlacedWorkload};
 use crate::graph::links::Link;
 use crate::graph::resolved::Graph;
 use crate::graph::routes::ResolvedRoute;
-use crate::kube::kinds::{self, Direction, Peer, PolicyRule, PortKey, Selector, Usage, ViaKind};
+use crate::kube::kinds::{self, Direction, Peer, PortKey, Selector, Usage, ViaKind};
 use crate::kube::{IntOrString, Protocol, ServiceView};
 use crate::parallel;
 use crate::text::Span;
@@ -40,7 +40,7 @@ pub fn blocked<'a>(graph: &Graph<'a>) -> Vec<Blocked<'a>> {
         parallel::each(&graph.routes, |route| from_gateways(graph, route)),
         parallel::each(&graph.links, |link| from_referrer(graph, link)),
         parallel::each(&pod_monitors.concat(), |&monitor| from_pod_monitor(graph, monitor)),
-        parallel::each(graph.objects.workloads.all(), |&workload| to_dns(graph, workload)),
+        parallel::each(graph.objects.workloads.all(), |&one| Vec::from_iter(to_outside_host(graph, one))),
     ];
     found.into_iter().flatten().flatten().collect()
 }
@@ -68,15 +68,22 @@ fn from_referrer<'a>(graph: &Graph<'a>, link: &Link<'a>) -> Vec<Blocked<'a>> {
         (Usage::Scrape, _, Some(monitor)) => {
             along(graph, link, |judge| judge.scrapers(referrer.with(monitor)))
         }
-        (Usage::Client { .. }, Some(workload), _) => {
-            along(graph, link, |_| vec![Party::of(referrer.with(workload))])
-        }
+        (Usage::Client { .. }, Some(workload), _) => from_clients(graph, link, &[referrer.with(workload)]),
         // Of the workloads that share a ConfigMap, any one may be the client.
-        (Usage::Client { .. }, ..) => {
-            along(graph, link, |_| graph.readers_of(referrer).iter().copied().map(Party::of).collect())
-        }
+        (Usage::Client { .. }, ..) => from_clients(graph, link, graph.readers_of(referrer)),
         _ => Vec::new(),
     }
+}
+
+fn from_clients<'a>(graph: &Graph<'a>, link: &Link<'a>, clients: &[PlacedWorkload<'a>]) -> Vec<Blocked<'a>> {
+    let mut found = along(graph, link, |_| clients.iter().copied().map(Party::of).collect());
+    let is_own = |&client: &PlacedWorkload<'a>| {
+        graph.selectors_of(client).iter().any(|own| link.services.iter().any(|service| own.id == service.id))
+    };
+    if !clients.iter().any(is_own) {
+        found.extend(without_dns(graph, (link.referrer, link.reference.span()), clients));
+    }
+    found
 }
 
 /// The ports of the pods that a reference may lead to.
@@ -181,36 +188,27 @@ fn from_pod_monitor<'a>(graph: &Graph<'a>, monitor: PlacedManifest<'a>) -> Vec<B
     found
 }
 
-/// Whether a rule shows that its pods call something by name. The API server is called by address.
-fn suggests_names(rule: &PolicyRule) -> bool {
-    let is_wide = |peer: &Peer| match peer {
-        Peer::Addresses { range, .. } => range.prefix_len() == 0,
-        Peer::Pods { .. } => true,
-    };
-    (rule.peers.is_empty() || rule.peers.iter().any(is_wide))
-        && !rule.ports.iter().any(|port| port.holds(6443))
+/// A pod with a URL in its settings may only hand it out, unless a rule is there to let it call outside.
+fn to_outside_host<'a>(graph: &Graph<'a>, workload: PlacedWorkload<'a>) -> Option<Blocked<'a>> {
+    let blocked = without_dns(graph, (workload.with(&()), workload.listening.named_host?), &[workload])?;
+    let is_outside = |peer: &Peer| matches!(peer, Peer::Addresses { range, .. } if range.prefix_len() == 0);
+    let (applying, _) = graph.judge(workload.build, []).applying(&blocked.from, Direction::Egress);
+    let mut rules = applying.iter().flat_map(|one| &one.side.rules);
+    rules.any(|rule| rule.peers.is_empty() || rule.peers.iter().any(is_outside)).then_some(blocked)
 }
 
-fn to_dns<'a>(graph: &Graph<'a>, workload: PlacedWorkload<'a>) -> Vec<Blocked<'a>> {
-    let (judge, from) = (graph.judge(workload.build, []), Party::of(workload));
-    let Passage::Blocked(policies) = judge.name_lookup(&from) else { return Vec::new() };
-    let is_own = |link: &Link| {
-        link.services
-            .iter()
-            .any(|&service| graph.selectors_of(workload).iter().any(|own| own.id == service.id))
+/// The first of `clients`, if there are some and none can look up names.
+fn without_dns<'a>(
+    graph: &Graph<'a>,
+    (asker, span): (Placed<'a>, Span),
+    clients: &[PlacedWorkload<'a>],
+) -> Option<Blocked<'a>> {
+    let blocked = |&client: &PlacedWorkload<'a>| {
+        let from = Party::of(client);
+        let Passage::Blocked(policies) = graph.judge(client.build, []).name_lookup(&from) else {
+            return None;
+        };
+        Some(Blocked { asker, span, from, to: None, service: None, direction: Direction::Egress, policies })
     };
-    let address = graph
-        .links_of(workload)
-        .iter()
-        .find(|link| matches!(link.reference.usage, Usage::Client { .. }) && !is_own(link));
-    let ids = HashSet::<ObjectId>::from_iter(policies.iter().map(|(policy, _)| policy.id));
-    let (applying, _) = judge.applying(&from, Direction::Egress);
-    let mut rules =
-        applying.iter().filter(|one| ids.contains(&one.filed.placed.id)).flat_map(|one| &one.side.rules);
-    if address.is_none() && !rules.any(suggests_names) {
-        return Vec::new();
-    }
-    let (asker, span) =
-        (workload.with(&()), address.map_or(workload.name_span, |link| link.reference.span()));
-    vec![Blocked { asker, span, from, to: None, service: None, direction: Direction::Egress, policies }]
+    clients.iter().map(blocked).collect::<Option<Vec<_>>>()?.into_iter().next()
 }

@@ -18,7 +18,7 @@ declare_rules! {
     /// the pods' own port. Nothing is reported if a chart, another build or another engine's policy may allow it.
     POLICY_BLOCKS_TRAFFIC = Broken("policy-blocks-traffic");
 
-    /// A pod calls others, and its egress policies let out no DNS query.
+    /// A pod is told a host to call, and its egress policies let out no DNS query.
     ///
     /// DNS is not exempt from policies, so no name resolves. Allow UDP and TCP port 53 to the cluster's DNS pods,
     /// which are usually in `kube-system`. On OpenShift it is port 5353 in `openshift-dns`.
