@@ -9,6 +9,7 @@ pub mod fronts;
 pub mod gap;
 pub mod gateway_reach;
 mod grants;
+mod groups;
 pub mod index;
 pub mod links;
 pub mod monitors;

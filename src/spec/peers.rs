@@ -31,9 +31,12 @@ pub(super) struct Network {
     pub is_broken: bool,
     /// Some component has `from`.
     pub is_used: AtomicBool,
-    /// By the place and the name of their component. Empty until all components have been read once.
-    pub planned: HashMap<(Span, Text), Vec<NetworkPolicy>>,
+    /// Empty until all components have been read once.
+    pub planned: Planned,
 }
+
+/// Policies, by the place and the name of their component.
+pub type Planned = HashMap<(Span, Text), Vec<NetworkPolicy>>;
 
 impl Network {
     pub fn read(reader: &mut Reader, scope: &Scope, [lower, upper]: [Option<&Node>; 2]) -> Self {
@@ -43,9 +46,9 @@ impl Network {
         let [default, scrapers] = fields.unwrap_or_default();
         if default.is_none() && reader.failures == before {
             let layers = [lower, upper].into_iter().flatten().flat_map(stack::parts);
-            let written =
+            let mut written =
                 layers.filter_map(|layer| layer.get("default").or(Some(layer).filter(|_| merged.is_none())));
-            let stated = written.filter(|node| source_of(node).is_some() || !node.is_map()).next_back();
+            let stated = written.rfind(|node| source_of(node).is_some() || !node.is_map());
             reader.refuse_unset(scope, stated, "`network.default`");
         }
         let is_denied =

@@ -112,6 +112,14 @@ fn a_client_is_blocked_only_with_proof() {
 }
 
 #[test]
+fn a_named_port_is_that_of_the_pod_that_is_called() {
+    let other = workload("shop/mail", "", "").replace("8080", "2525");
+    let by_name = policy("shop/in", "podSelector: {}, ingress: [{ports: [{port: main}]}]");
+    let moved = called().replace("{name: main, containerPort: 8080}", "{containerPort: 8080}");
+    expect(&(other + &by_name), [(called(), ""), (moved, BLOCKED)]);
+}
+
+#[test]
 fn an_address_in_a_shared_config_map_needs_one_reader_that_gets_through() {
     let map = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: urls, namespace: shop}, data: {ORDERS: 'http://orders.shop.svc'}}\n";
     let reader = |id| workload(id, "", "envFrom: [{configMapRef: {name: urls}}]");

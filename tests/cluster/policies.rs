@@ -8,17 +8,12 @@ use serde_json::{Value, json};
 use crate::support::random::pick;
 use crate::support::*;
 
-const WORKLOADS: usize = 3;
+/// The namespace of each workload, and the number of its named port, which `nca` carries over from case to case.
+const WORKLOADS: [(&str, i32); 3] = [("one", 8080), ("one", 8081), ("two", 8080)];
 /// The Service's port, and its protocol. The first leads to a named port, and the second to 9090.
 const PORTS: [(i32, &str); 2] = [(80, "TCP"), (81, "UDP")];
 /// Each case is a cluster of its own, so one call of `trace` answers for a whole batch.
 const BATCH: usize = 40;
-
-struct Case {
-    objects: Vec<Value>,
-    /// The namespace of each workload, and the number of its named port.
-    workloads: Vec<(&'static str, i32)>,
-}
 
 fn selector(random: &mut Rng, keys: [&str; 2], values: [&str; 2]) -> Value {
     let (key, value) = (*random.choice(&keys).unwrap(), *random.choice(&values).unwrap());
@@ -71,15 +66,13 @@ fn rule(random: &mut Rng, peers_key: &str) -> Value {
     rule
 }
 
-fn case(random: &mut Rng) -> Case {
+fn case(random: &mut Rng) -> Vec<Value> {
     let mut objects = Vec::new();
     for name in ["one", "two"] {
         let metadata = json!({"name": name, "labels": labels(random, ["team", "zone"])});
         objects.push(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}));
     }
-    let workloads =
-        Vec::from_iter(["one", "one", "two"].map(|namespace| (namespace, random.i32(8080..8082))));
-    for (index, (namespace, number)) in workloads.iter().enumerate() {
+    for (index, (namespace, number)) in WORKLOADS.iter().enumerate() {
         let (name, mut labels) = (format!("w{index}"), labels(random, ["tier", "role"]));
         labels["app"] = json!(name);
         let (metadata, own) = (json!({"name": name, "namespace": namespace}), json!({"app": name}));
@@ -112,7 +105,7 @@ fn case(random: &mut Rng) -> Case {
             json!({"name": format!("p{index}"), "namespace": pick(random, json!(["one", "one", "two"]))});
         objects.push(json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": metadata, "spec": spec}));
     }
-    Case { objects, workloads }
+    objects
 }
 
 /// Reads lines such as `a/w0[Deployment] => a/w1[Deployment] : {protocols:TCP,dst_ports:10-20,8081}`.
@@ -138,10 +131,7 @@ fn verdicts_equal_those_of_nca() {
         let (mut configs, mut queries) = (Vec::new(), Vec::new());
         for (index, case) in cases.iter().enumerate() {
             let (name, file) = (format!("c{index}"), format!("cases/c{index}/all.yaml"));
-            scratch.write(
-                &file,
-                String::from_iter(case.objects.iter().map(|object| format!("---\n{object}\n"))),
-            );
+            scratch.write(&file, String::from_iter(case.iter().map(|object| format!("---\n{object}\n"))));
             scratch.write(&format!("cases/{name}/kustomization.yaml"), "resources: [all.yaml]");
             let output = json!({"outputFormat": "txt_no_fw_rules", "outputPath": format!("{name}.txt")});
             queries.push(json!({"name": name, "connectivityMap": [name], "outputConfiguration": output}));
@@ -149,20 +139,19 @@ fn verdicts_equal_those_of_nca() {
         }
         scratch.write("scheme.yaml", json!({"networkConfigList": configs, "queries": queries}).to_string());
         run(Command::new(&nca).args(["--scheme", "scheme.yaml"]).current_dir(scratch.path("")), b"").ok();
-        let pairs = (0..WORKLOADS).flat_map(|from| (0..WORKLOADS).map(move |to| (from, to)));
+        let pairs = (0..WORKLOADS.len()).flat_map(|from| (0..WORKLOADS.len()).map(move |to| (from, to)));
         for ((from, to), (port, protocol)) in
             pairs.filter(|(from, to)| from != to).flat_map(|pair| PORTS.map(|port| (pair, port)))
         {
-            let [client, callee] =
-                [from, to].map(|index| format!("{}/w{index}", cases[0].workloads[index].0));
-            let address = format!("w{to}.{}:{port}/{}", cases[0].workloads[to].0, protocol.to_lowercase());
+            let [client, callee] = [from, to].map(|index| format!("{}/w{index}", WORKLOADS[index].0));
+            let address = format!("w{to}.{}:{port}/{}", WORKLOADS[to].0, protocol.to_lowercase());
             let traces = scratch.render(&["trace", &address, "cases", "--client", &client, "-o", "json"]);
             assert_eq!(traces.lines().len(), BATCH, "{traces:?}");
             for line in traces.lines() {
                 let file = line["hops"][0]["file"].as_str().unwrap();
                 let index: usize =
                     file.trim_matches(|letter: char| !letter.is_ascii_digit()).parse().unwrap();
-                let number = if protocol == "TCP" { cases[index].workloads[to].1 } else { 9090 };
+                let number = if protocol == "TCP" { WORKLOADS[to].1 } else { 9090 };
                 let (map, pair) = (
                     scratch.read(&format!("c{index}.txt")),
                     format!("{client}[Deployment] => {callee}[Deployment] : "),

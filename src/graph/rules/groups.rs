@@ -1,14 +1,14 @@
-//! Ingresses that share a load balancer which tries them in a fixed order, so that a short path can hide a longer one.
+//! A short path that hides a longer one, since its Ingress comes earlier in their group.
 
 use foldhash::HashMap;
 
 use crate::deploy::build::BuildKind;
+use crate::graph::groups::Turn;
 use crate::graph::index::PlacedManifest;
 use crate::graph::resolved::Graph;
 use crate::graph::routes::Entrance;
-use crate::kube::kinds::{self, PathKind, Written};
+use crate::kube::kinds::{PathKind, Written};
 use crate::platform::gateways::{Encryption, ROUTE_NOT_SERVED};
-use crate::text::placeholder::is_placeholder;
 use crate::text::{Diagnostic, limits, quoted};
 
 /// One path of one Ingress of a group.
@@ -27,26 +27,17 @@ struct Rule<'g, 'a> {
 
 fn rule_of<'g, 'a>(graph: &Graph<'a>, entrance: &Entrance<'g, 'a>) -> Option<Rule<'g, 'a>> {
     let (route, matched) = (entrance.route.placed, &entrance.branch.matched);
-    let controller = entrance
-        .attachment
-        .class
-        .controller
-        .filter(|_| route.is(&kinds::INGRESS) && !route.is_uncertain())?;
-    let (order_key, path) = (controller.group_order?, matched.path.as_ref()?);
-    let group = graph
-        .serving(entrance.route, entrance.attachment)
-        .ask(controller, |view| (controller.group)(view).map(str::to_owned))?;
+    let (Turn { group, order_key, rank }, path) = (graph.turn_of(entrance)?, matched.path.as_ref()?);
     let prefix = match path.kind {
         PathKind::Prefix => Some(path.written.text.trim_end_matches('/')),
         PathKind::Unspecified => path.written.text.strip_suffix("/*"),
         _ => None,
     };
-    let name = Some(route.object.qualified_name()).filter(|name| !is_placeholder(name))?;
     Some(Rule {
         route,
         balancer: (group, entrance.encryption()),
         order_key,
-        rank: (route.annotation(order_key).map_or(Some(0), |text| text.parse().ok())?, name),
+        rank,
         host: entrance.host.map_or("", |host| &host.text),
         path: &path.written,
         prefix: prefix.filter(|_| matched.conditions.is_empty()),

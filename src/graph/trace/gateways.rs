@@ -221,7 +221,7 @@ impl<'t, 'a> InCluster<'t, 'a> {
         dialect: Dialect,
     ) -> Trace {
         let (call, listener) = (self.call, taking.first().map(Owned::step));
-        let refused = precedence::choose(unserved, call, dialect).contenders;
+        let refused = precedence::choose(self.graph, unserved, call, dialect).contenders;
         let finding = refused.iter().find_map(|one| match &one.entrance.attachment.hop {
             Hop::Broken(finding) => Some((finding, step_of(one.entrance, ""))),
             _ => None,

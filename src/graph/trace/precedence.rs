@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::call::Call;
 use super::matching::{self, Fit, Matcher, narrowness, nginx_annotation};
+use crate::graph::resolved::Graph;
 use crate::graph::routes::Entrance;
 use crate::kube::kinds::{self, Condition, PathKind, Traffic};
 use crate::platform::gateways::Dialect;
@@ -30,7 +31,12 @@ pub struct Choice<'e, 'a> {
 /// Higher wins.
 type Rank = Vec<i64>;
 
-pub fn choose<'e, 'a>(entrances: &[&'e Entrance<'e, 'a>], call: &Call, dialect: Dialect) -> Choice<'e, 'a> {
+pub fn choose<'e, 'a>(
+    graph: &Graph<'a>,
+    entrances: &[&'e Entrance<'e, 'a>],
+    call: &Call,
+    dialect: Dialect,
+) -> Choice<'e, 'a> {
     let on_host = |(position, &entrance): (usize, &&'e Entrance<'e, 'a>)| {
         let host = host_of(entrance, call, dialect)?;
         let fit = matching::host(host, &call.host, dialect.has_narrow_wildcards());
@@ -60,6 +66,7 @@ pub fn choose<'e, 'a>(entrances: &[&'e Entrance<'e, 'a>], call: &Call, dialect: 
     let takers = all.len();
     keep_best(&mut all, |one| one.entrance.route.placed.id, |one| one.rank_in_route(matcher));
     keep_best(&mut all, |_| (), |one| one.rank(matcher));
+    keep_first_of_group(graph, &mut all);
     if matches!(dialect, Dialect::GatewayApi { .. } | Dialect::Nginx | Dialect::OpenShift) {
         keep_oldest(&mut all, matcher);
     }
@@ -79,6 +86,15 @@ fn keep_best<G: std::hash::Hash + Eq>(
         *known = rank(one).max(std::mem::take(known));
     }
     all.retain(|one| best.get(&group(one)).is_none_or(|best| rank(one) >= *best));
+}
+
+/// Drops what a sure contender comes before on a load balancer that they share.
+fn keep_first_of_group<'a>(graph: &Graph<'a>, all: &mut Vec<Contender<'_, 'a>>) {
+    let sure = all.iter().filter(|one| one.fit == Fit::Yes).filter_map(|one| graph.turn_of(one.entrance));
+    let Some(first) = sure.min_by(|one, other| one.rank.cmp(&other.rank)) else { return };
+    all.retain(|one| {
+        graph.turn_of(one.entrance).is_none_or(|own| own.group != first.group || own.rank <= first.rank)
+    });
 }
 
 /// Only a dump shows the age of routes. Between two of one age, the Gateway API goes by name.

@@ -46,7 +46,9 @@ impl<'a> InCluster<'_, 'a> {
     ) -> Option<(&'e Entrance<'e, 'a>, Trace)> {
         let clean = Some(self.call.with_clean_path()).filter(|clean| clean.path != self.call.path);
         let calls = clean.iter().chain([self.call]);
-        let choose = |call| dialects.iter().map(move |&dialect| precedence::choose(entrances, call, dialect));
+        let choose = |call| {
+            dialects.iter().map(move |&dialect| precedence::choose(self.graph, entrances, call, dialect))
+        };
         let choices = Vec::from_iter(calls.flat_map(choose));
         let contenders = || choices.iter().flat_map(|choice| &choice.contenders);
         let first = contenders().next()?;

@@ -66,6 +66,20 @@ fn kind_key(gateway: &Node) -> Option<&'static str> {
     ["ingress", "gateway"].into_iter().find(|key| gateway.get(key).is_some_and(|node| !node.is_nothing()))
 }
 
+/// The controller that this layer names, by itself or by its class.
+fn controller_name(layer: &Node) -> Option<&str> {
+    let usual = || Some(Controller::of_ingress_class(layer.text_at(&["ingress"])?)?.name);
+    layer.text_at(&["controller"]).or_else(|| usual())
+}
+
+/// What is left of a layer beneath one that changes the gateway's controller.
+fn without_pods(layer: &Node) -> Node {
+    Node::new(
+        layer.span,
+        Value::Map(layer.entries().iter().filter(|entry| entry.key != "pods").cloned().collect()),
+    )
+}
+
 /// What is left of a layer beneath one that changes the gateway's kind.
 fn for_either_kind(layer: &Node) -> Node {
     let kept = ["reach", "allow", "plainHTTP"].into_iter().filter_map(|key| layer.entry(key));
@@ -103,6 +117,15 @@ impl Reader {
                 && kind.replace(stated).is_some_and(|before| before != stated)
             {
                 layers = layers.iter().filter(|layer: &&Node| layer.is_map()).map(for_either_kind).collect();
+            }
+            if let Some((stated, before)) =
+                controller_name(&layer).zip(layers.iter().rev().find_map(controller_name))
+                && !stated.eq_ignore_ascii_case(before)
+            {
+                layers
+                    .iter_mut()
+                    .filter(|layer| layer.is_map())
+                    .for_each(|layer| *layer = without_pods(layer));
             }
             whole_layers.push(layer.clone());
             layers.push(layer);

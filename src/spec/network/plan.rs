@@ -9,8 +9,8 @@ use super::rules::{Rules, Shut, from_gateway};
 use super::survey::{Survey, Surveyed};
 use crate::ir::{Allowance, IngressTls, NetworkPolicy, Peer, RouteObject, Source, Spanned};
 use crate::kube::{ACME_SOLVER_LABEL, Protocol, ServiceView, StringMap};
+use crate::spec::peers::Planned;
 use crate::spec::read::{INVALID_VALUE, MISSING_KEY, SETTING_DOES_NOT_APPLY};
-use crate::text::yaml::Text;
 use crate::text::{Diagnostic, Span, quoted};
 
 const DEFAULT_DENY: &str = "default-deny";
@@ -23,10 +23,7 @@ struct Plan<'p> {
     found: Vec<Diagnostic>,
 }
 
-pub fn policies(
-    survey: &Survey,
-    shuts_namespaces: bool,
-) -> (HashMap<(Span, Text), Vec<NetworkPolicy>>, Vec<Diagnostic>) {
+pub fn policies(survey: &Survey, shuts_namespaces: bool) -> (Planned, Vec<Diagnostic>) {
     let mut plan = Plan { survey, policies: vec![Vec::new(); survey.all.len()], found: Vec::new() };
     plan.refuse_callers_without_pods();
     plan.shut_components();

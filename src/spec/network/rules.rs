@@ -97,6 +97,11 @@ fn allowance(span: Span, sources: Option<Vec<Spanned<Source>>>, ports: Vec<Targe
     (!is_void).then(|| Allowance { span, sources: sources.unwrap_or_default(), ports })
 }
 
+/// Stands in for a rule whose peers are missing. That error stops all output, and `check` need not find them blocked too.
+fn after_error(span: Span, ports: Vec<TargetPort>) -> Option<Allowance> {
+    allowance(span, None, ports)
+}
+
 /// The rule for the requests of a gateway. `route` is the place of a route that needs it.
 pub fn from_gateway(
     survey: &Survey,
@@ -117,7 +122,7 @@ pub fn from_gateway(
         let problem =
             MISSING_KEY.says(message, format!("add `pods: {example}` to say where its requests come from"));
         found.push(problem.at(gateway.name.span).beside(route, "this route leads to pods with a policy"));
-        return None;
+        return after_error(route, ports);
     };
     let (span, mut sources) = (pods.by.span, survey.sources(pods, namespace, found));
     if is_cilium {
@@ -241,7 +246,7 @@ impl Rules<'_> {
             let problem =
                 MISSING_KEY.says("`scrape` needs `network.scrapers`, or a policy would shut them out", help);
             self.found.extend((!network.is_broken).then(|| problem.at(span)));
-            return None;
+            return after_error(span, ports);
         };
         allowance(scrapers.by.span, Some(self.sources(scrapers)), ports)
     }

@@ -97,6 +97,11 @@ fn a_caller_that_is_not_known_is_an_error_that_names_the_key() {
             routed,
             "Cilium's gateway",
         ),
+        (
+            "gateways: {edge: {ingress: nginx, pods: edge/*}}\nenvironments: {prod: {gateways: {edge: {ingress: alb}}}}",
+            routed,
+            "needs `pods`",
+        ),
         ("", "a: {ports: 80, from: [], scrape: true}", "`network.scrapers`"),
         ("", "a: {ports: 80, selector: false, from: []}", "selects no pods"),
         ("", "a: {ports: 80, endpoints: 10.0.0.1, from: []}", "selects no pods"),
@@ -116,8 +121,9 @@ fn a_caller_that_is_not_known_is_an_error_that_names_the_key() {
         ("defaults: {ports: [{port: 80, from: []}]}", "a: {ports: [81]}", "protection-unset"),
         ("network: {default: deny}", "default-deny: {ports: 80}", "another NetworkPolicy"),
     ] {
-        let errors = pipe(&["-"], format!("{top}\ncomponents: {{{components}}}")).fails(1);
-        assert!(errors.contains(expected), "{components}: {errors}");
+        let errors = pipe(&["check", "-"], format!("{top}\ncomponents: {{{components}}}"));
+        let text = errors.stdout.clone() + &errors.stderr;
+        assert!(errors.code == 1 && text.contains(expected) && !text.contains("policy-blocks"), "{errors:?}");
     }
 }
 

@@ -64,6 +64,28 @@ fn an_ingress_is_read_as_its_controller_reads_it() {
 }
 
 #[test]
+fn an_alb_tries_the_ingresses_of_a_group_in_their_order() {
+    let member = |name: &str, group: &str, order: i32, rule: &str| {
+        let key = "alb.ingress.kubernetes.io/group";
+        ingress(
+            &format!("{name}, annotations: {{{key}.name: {group}, {key}.order: '{order}'}}"),
+            "alb",
+            "",
+            &[rule],
+        )
+    };
+    for (group, order, expected) in
+        [("shop", -1, "arrives b"), ("shop", 1, "arrives a"), ("other", -1, "unknown")]
+    {
+        let members = [
+            member("one", "shop", 0, "x.test Prefix / a"),
+            member("two", group, order, "x.test Prefix /api b"),
+        ];
+        expect(&with_backends(&members), &format!("http://x.test/api/x => {expected}"));
+    }
+}
+
+#[test]
 fn nginx_has_default_backends_patterns_canaries_and_redirects() {
     let annotated =
         |name: &str, key: &str| format!("{name}, annotations: {{nginx.ingress.kubernetes.io/{key}}}");
