@@ -13,7 +13,6 @@ use crate::spec::peers::Planned;
 use crate::spec::read::{INVALID_VALUE, MISSING_KEY, SETTING_DOES_NOT_APPLY};
 use crate::text::{Diagnostic, Span, quoted};
 
-const DEFAULT_DENY: &str = "default-deny";
 const ACME_SOLVER_PORT: &str = "8089";
 
 struct Plan<'p> {
@@ -174,10 +173,14 @@ impl Plan<'_> {
     }
 
     /// A namespace's policy follows its last Service, so that an apply opens each way before it shuts the rest.
+    ///
+    /// It is named after the first one. A fixed name would let two specs, or a spec and a policy written by hand,
+    /// replace or prune each other's.
     fn shut_namespaces(&mut self, span: Span) {
-        let all = self.survey.all.iter().enumerate();
-        let last =
-            IndexMap::<_, _>::from_iter(all.map(|(position, one)| (one.service.namespace(), position)));
+        let mut ends = IndexMap::new();
+        for (position, one) in self.survey.all.iter().enumerate() {
+            ends.entry(one.service.namespace()).or_insert((one.service.name(), position)).1 = position;
+        }
         let beside = |name, selector, rules| NetworkPolicy {
             name: Spanned::new(name, span),
             span,
@@ -191,7 +194,7 @@ impl Plan<'_> {
                 let Peer::Found(Source::Pods { namespace: Some(namespace), labels }) = &peer.value else {
                     continue;
                 };
-                let Some(&position) = last.get(namespace.as_str()) else { continue };
+                let Some(&(first, last)) = ends.get(namespace.as_str()) else { continue };
                 if labels.is_empty() {
                     let message =
                         format!("`network.default` shuts the gateway's own pods in {}", quoted(namespace));
@@ -203,15 +206,19 @@ impl Plan<'_> {
                 }
                 let anyone = Allowance { span: peer.span, sources: Vec::new(), ports: Vec::new() };
                 let number = if index == 0 { String::new() } else { format!("-{}", index + 1) };
-                self.policies[position].push(beside(
-                    format_compact!("{}-gateway{number}", gateway.name.value),
+                self.policies[last].push(beside(
+                    format_compact!("{first}-{}-gateway{number}", gateway.name.value),
                     labels.clone(),
                     vec![anyone],
                 ));
             }
         }
-        for position in last.into_values() {
-            self.policies[position].push(beside(DEFAULT_DENY.into(), StringMap::new(), Vec::new()));
+        for (first, last) in ends.into_values() {
+            self.policies[last].push(beside(
+                format_compact!("{first}-default-deny"),
+                StringMap::new(),
+                Vec::new(),
+            ));
         }
     }
 

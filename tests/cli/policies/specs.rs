@@ -44,14 +44,14 @@ fn derived_callers_get_their_own_ports_alone() {
         (
             &format!("{nginx}\nnetwork: {{default: deny}}"),
             routed,
-            "a: edge/nginx on 8080 | a-acme-solver: edge/nginx on 8089 | default-deny: ",
+            "a: edge/nginx on 8080 | a-acme-solver: edge/nginx on 8089 | a-default-deny: ",
         ),
         (google, routed, "a: 10.0.0.0/23 35.191.0.0/16 130.211.0.0/22 on 8080"),
         (alb, checked, "a: 10.0.0.0/16 on 80 81"),
         (
             "gateways: {edge: {gateway: edge, pods: shop/proxy}}\nnetwork: {default: deny}",
             routed,
-            "a: proxy on 8080 | edge-gateway: anyone on any | default-deny: ",
+            "a: proxy on 8080 | a-edge-gateway: anyone on any | a-default-deny: ",
         ),
         (
             "network: {scrapers: watch/*}",
@@ -88,6 +88,17 @@ fn derived_callers_get_their_own_ports_alone() {
 }
 
 #[test]
+fn each_spec_of_a_namespace_shuts_it_with_a_policy_of_its_own() {
+    let spec =
+        |name| format!("namespace: shop\nnetwork: {{default: deny}}\ncomponents: {{{name}: {{ports: 80}}}}");
+    let scratch = Scratch::with(&[("a.yaml", &spec("a")), ("b.yaml", &spec("b"))]);
+    scratch.render(&["a.yaml", "b.yaml", "-k", "out"]).ok();
+    let listed = scratch.read("out/kustomization.yaml");
+    assert!(listed.contains("a-default-deny") && listed.contains("b-default-deny"), "{listed}");
+    assert_eq!(scratch.render(&["check", ".", "-o", "json"]).ok(), "");
+}
+
+#[test]
 fn a_caller_that_is_not_known_is_an_error_that_names_the_key() {
     let routed = "a: {ports: 80, from: [], route: a.example.com}";
     for (top, components, expected) in [
@@ -119,7 +130,7 @@ fn a_caller_that_is_not_known_is_an_error_that_names_the_key() {
             "protection-unset",
         ),
         ("defaults: {ports: [{port: 80, from: []}]}", "a: {ports: [81]}", "protection-unset"),
-        ("network: {default: deny}", "default-deny: {ports: 80}", "another NetworkPolicy"),
+        ("network: {default: deny}", "a: {ports: 80}, a-default-deny: {ports: 80}", "another NetworkPolicy"),
     ] {
         let errors = pipe(&["check", "-"], format!("{top}\ncomponents: {{{components}}}"));
         let text = errors.stdout.clone() + &errors.stderr;
