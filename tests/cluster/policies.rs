@@ -48,7 +48,11 @@ fn rule(random: &mut Rng, peers_key: &str) -> Value {
         match random.u8(..7) {
             0 | 1 => json!({"podSelector": pods}),
             2 | 3 => json!({"namespaceSelector": namespaces}),
-            4 | 5 => json!({"namespaceSelector": namespaces, "podSelector": pods}),
+            // `nca` looks for pods by a key alone only in the policy's own namespace, unlike Kubernetes.
+            4 | 5 if !pods.to_string().contains("Exist") => {
+                json!({"namespaceSelector": namespaces, "podSelector": pods})
+            }
+            4 | 5 => json!({"namespaceSelector": namespaces, "podSelector": {}}),
             _ => json!({"ipBlock": {"cidr": "8.8.8.0/24"}}),
         }
     };

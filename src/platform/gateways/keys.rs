@@ -206,10 +206,9 @@ pub fn meant(written: &str, reader: Option<&Controller>) -> Option<(Key, bool)> 
     };
     let controllers = Vec::from_iter(known().filter(fits));
     let score = |key: &Key| {
-        let own = key.name.to_ascii_lowercase();
         let name = if key.controller.keys.prefix.is_empty() { lower.as_str() } else { name };
-        let distance =
-            Some(strsim::osa_distance(name, &own)).filter(|_| name.len().abs_diff(own.len()) <= 3)?;
+        let own = (name.len().abs_diff(key.name.len()) <= 3).then(|| key.name.to_ascii_lowercase())?;
+        let distance = strsim::osa_distance(name, &own);
         let is_slip = is_one_slip(name, &own);
         let is_near = distance <= 2
             && own.len() > 10
