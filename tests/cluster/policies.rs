@@ -1,10 +1,11 @@
-//! Network policies: the verdicts of `trace` against those of `nca`, a second engine.
+//! Network policies: the verdicts of `trace` against those of `nca`, a second engine, and those of a spec on a server.
 
 use std::process::Command;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+use crate::server::Server;
 use crate::support::random::pick;
 use crate::support::*;
 
@@ -174,4 +175,35 @@ fn verdicts_equal_those_of_nca() {
     }
     println!("{} blocked and {} allowed, as nca says", counts[0], counts[1]);
     assert!(counts.iter().all(|count| 5 * count > counts[0] + counts[1]), "{counts:?}");
+}
+
+/// Every form of peer and port, and every policy that a spec can give.
+const SPEC: &str = "
+namespace: default
+platform: gke
+gateways:
+  edge: {ingress: nginx, issuer: ca, pods: [default/proxy, 10.0.0.0/16]}
+network: {default: deny, scrapers: ['*/prometheus', monitoring/*]}
+components:
+  web: {ports: 80:http, route: example.com, from: []}
+  api:
+    ports: {http: 80:8080, admin: {port: 8081, from: '*/*'}}
+    from: [web, 'billing/app=worker,tier=1', 192.0.2.1, 2001:db8::/32]
+    scrape: {port: 9090}
+  dns: {ports: {udp: 53/udp, sctp: 9/sctp}, from: 0.0.0.0/0}
+  members: {expose: headless}
+  brokers: {ports: 9092, perPod: {count: 2}, from: api}
+  open: {ports: 443, expose: public, allow: 8.8.8.0/24, preserveClientIP: true}
+";
+
+#[test]
+fn the_server_takes_the_policies_of_a_spec_and_a_second_apply_changes_nothing() {
+    let Some(server) = Server::start() else { return };
+    let stream = pipe(&["-"], SPEC).ok();
+    for outcome in ["created", "unchanged"] {
+        let applied = server.kubectl(&["apply", "--warnings-as-errors", "-f", "-"], &stream).ok();
+        let policies =
+            applied.lines().filter(|line| line.starts_with("networkpolicy") && line.ends_with(outcome));
+        assert_eq!(policies.count(), 10, "{applied}");
+    }
 }
