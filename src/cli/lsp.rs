@@ -1,6 +1,6 @@
 //! Carries the language server's messages over standard input and output.
 
-use std::io::{self, BufRead, IsTerminal, Read};
+use std::io::{self, BufRead, IsTerminal, Read, Write};
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -10,6 +10,7 @@ use lsp_server::Message;
 use super::disk::Disk;
 use crate::commands::Answer;
 use crate::commands::lsp::Server;
+use crate::commands::lsp::message::{self, Malformed};
 use crate::project::Error;
 use crate::text::files::Files;
 use crate::text::limits;
@@ -33,7 +34,8 @@ pub fn serve() -> Result<Answer, Error> {
         match inbox.recv_timeout(server.patience().unwrap_or(Duration::MAX)) {
             Ok(Ok(Message::Notification(notification))) if notification.method == "exit" => break,
             Ok(Ok(message)) => server.handle(message),
-            Ok(Err(reason)) => server.log(format!("skipped a message: {reason}")),
+            Ok(Err(malformed)) if refuse(&malformed).is_err() => break,
+            Ok(Err(_)) => {}
             Err(RecvTimeoutError::Timeout) => server.judge_next(),
             Err(RecvTimeoutError::Disconnected) => break,
         }
@@ -51,12 +53,17 @@ fn open_folder(folder: &Path) -> Result<Box<dyn Files>, Error> {
     Ok(Box::new(Disk::new()?))
 }
 
+fn refuse(malformed: &Malformed) -> io::Result<()> {
+    let (body, mut stdout) = (malformed.response().to_string(), io::stdout().lock());
+    write!(stdout, "Content-Length: {}\r\n\r\n{body}", body.len())?;
+    stdout.flush()
+}
+
 /// The next message, or what is wrong with it. `None` at the end of the input.
 ///
 /// The library would lose its place for good after a wrong length, and would reserve any length that it is told.
-/// So the next header is found here, and the library reads on from it.
-fn read(input: &mut impl BufRead) -> Option<Result<Message, String>> {
-    const HEADER: &str = "content-length:";
+fn read(input: &mut impl BufRead) -> Option<Result<Message, Malformed>> {
+    let mut length = None;
     let length = loop {
         let mut line = Vec::new();
         input
@@ -65,21 +72,20 @@ fn read(input: &mut impl BufRead) -> Option<Result<Message, String>> {
             .ok()
             .filter(|&count| count > 0)?;
         let line = String::from_utf8_lossy(&line).to_ascii_lowercase();
-        if let Some(length) =
-            line.rsplit_once(HEADER).and_then(|(_, number)| number.trim().parse::<usize>().ok())
-        {
+        // What is left of a message that was longer than it said stands before the next header.
+        if let Some((_, number)) = line.rsplit_once("content-length:") {
+            length = number.trim().parse().ok().filter(|&length: &usize| length <= limits::MESSAGE_BYTES);
+            if length.is_none() {
+                let limit = limits::mebibytes(limits::MESSAGE_BYTES);
+                return Some(Err(Malformed::unreadable(format!(
+                    "`Content-Length` must be a number, up to {limit}"
+                ))));
+            }
+        } else if let Some(length) = length.filter(|_| line.trim().is_empty()) {
             break length;
         }
     };
-    if length > limits::MESSAGE_BYTES {
-        return Some(Err(format!(
-            "it is longer than the limit of {}",
-            limits::mebibytes(limits::MESSAGE_BYTES)
-        )));
-    }
-    match Message::read(&mut format!("{HEADER} {length}\r\n").as_bytes().chain(input)) {
-        Ok(message) => message.map(Ok),
-        Err(error) if error.kind() == io::ErrorKind::InvalidData => Some(Err("it is not JSON-RPC".into())),
-        Err(_) => None,
-    }
+    let mut body = vec![0; length];
+    input.read_exact(&mut body).ok()?;
+    Some(message::parse(&body))
 }

@@ -156,7 +156,7 @@ pub const SECTION_KEYS: [&str; 7] =
     ["exclude", "deny", "ignore", "platform", "cluster", "gateways", "together"];
 
 /// The keys that only the top level has.
-const TOP_KEYS: [&str; 5] = ["paths", "repository", "variables", "deploy", "helm"];
+pub const TOP_KEYS: [&str; 5] = ["paths", "repository", "variables", "deploy", "helm"];
 
 impl Reader {
     fn invalid<T>(&mut self, span: Span, message: impl Into<String>, help: impl Into<Help>) -> Option<T> {

@@ -58,7 +58,15 @@ impl Editor {
 
     pub fn greeted(self) -> Self {
         let mut editor = self;
-        editor.request("initialize", json!({"capabilities": {}, "rootUri": editor.uri("")})).unwrap();
+        let capabilities = json!({"textDocument": {
+            "publishDiagnostics": {"versionSupport": true, "relatedInformation": true},
+            "hover": {"contentFormat": ["markdown"]},
+            "completion": {"completionItem": {"documentationFormat": ["markdown"]}, "completionItemKind": {"valueSet": []}},
+            "codeAction": {"codeActionLiteralSupport": {}, "isPreferredSupport": true},
+        }});
+        editor
+            .request("initialize", json!({"capabilities": capabilities, "rootUri": editor.uri("")}))
+            .unwrap();
         editor.notify("initialized", json!({}));
         editor
     }

@@ -147,7 +147,7 @@ fn is_spec(file: &Path, root: &Node) -> bool {
         return kind == spec::KIND;
     }
     let finished = || root.entries().iter().filter(|entry| entry.value.value != Value::Broken);
-    let is_telling = |key: &str| ["components", "defaults", "gateways", "platform"].contains(&key);
+    let is_telling = |key: &str| ["components", "defaults", "gateways", "network", "platform"].contains(&key);
     discover::is_named_as_spec(file)
         || (finished().any(|entry| is_telling(&entry.key))
             && finished().all(|entry| {

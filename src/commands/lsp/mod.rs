@@ -5,12 +5,14 @@
 
 mod actions;
 mod board;
+mod client;
 mod completion;
 mod cursor;
 mod definition;
 mod document;
 mod findings;
 mod hover;
+pub mod message;
 mod names;
 mod offer;
 mod server;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::cursor::{self, Language, Spot};
+use super::cursor::{self, ITEM, Language, Spot};
 use super::document::Document;
 use super::offer::Offer;
 use super::sketch;
@@ -84,14 +84,27 @@ fn overlays(layers: &[Node]) -> impl Iterator<Item = &Node> {
     layers.iter().chain(environments.map(|entry| &entry.value))
 }
 
-/// The components that an environment can change.
+/// The components that an environment can change, or that a route can share its requests among.
 pub fn keys(draft: &Draft, path: &[&str]) -> Result<Vec<Offer>, Error> {
-    if draft.spot.language != Language::Spec
-        || !matches!(path, ["components"] | ["environments", _, "components"])
-    {
+    if draft.spot.language != Language::Spec {
         return Ok(Vec::new());
     }
-    Ok(draft.offer_keys(draft.layers()?.iter().flat_map(|root| entries(root, "components")), "component"))
+    match (path, cursor::in_component(path)) {
+        (["components"] | ["environments", _, "components"], _) => Ok(draft
+            .offer_keys(draft.layers()?.iter().flat_map(|root| entries(root, "components")), "component")),
+        (_, Some(["route", "split"] | ["route", ITEM, "split"])) => components(draft),
+        _ => Ok(Vec::new()),
+    }
+}
+
+/// Those of the top level, and those of the cursor's environment. At the top level, those of any.
+fn components(draft: &Draft) -> Result<Vec<Offer>, Error> {
+    let layers = draft.layers()?;
+    let own = if let ["environments", own, ..] = draft.spot.path[..] { Some(own) } else { None };
+    let environments = layers.iter().flat_map(|root| entries(root, "environments"));
+    let environments = environments.filter(|entry| own.is_none_or(|own| entry.key == own));
+    let all = layers.iter().chain(environments.map(|entry| &entry.value));
+    Ok(draft.offer_keys(all.flat_map(|overlay| entries(overlay, "components")), "component"))
 }
 
 pub fn values(draft: &Draft) -> Result<Vec<Offer>, Error> {
@@ -102,7 +115,13 @@ pub fn values(draft: &Draft) -> Result<Vec<Offer>, Error> {
             let all = layers.iter().flat_map(|root| entries(root, "environments"));
             Ok(draft.offer_keys(all.filter(|entry| entry.key != own), "environment"))
         }
+        (Language::Spec, _)
+            if matches!(cursor::in_overlay(&keys), ["gateways", _, "pods"] | ["network", "scrapers"]) =>
+        {
+            components(draft)
+        }
         (Language::Spec, _) => match cursor::in_component(&keys) {
+            Some(["from"] | ["ports", .., "from"]) => components(draft),
             Some(["route", "via"]) => {
                 let layers = draft.layers()?;
                 Ok(draft.offer_keys(overlays(&layers).flat_map(|one| entries(one, "gateways")), "gateway"))

@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::board::Board;
+use super::client::Client;
 use super::document::{Document, path_of};
 use super::findings::{self, Findings};
 use super::workspace::{OpenFolder, Workspace};
@@ -33,7 +34,7 @@ enum Stage {
 
 pub struct Server {
     stage: Stage,
-    can_watch_files: bool,
+    client: Client,
     workspace: Workspace,
     board: Board,
     /// The URIs of the files that changed since they were judged.
@@ -67,7 +68,7 @@ impl Server {
     pub fn new(open_folder: OpenFolder) -> Self {
         Self {
             stage: Stage::New,
-            can_watch_files: false,
+            client: Client::default(),
             workspace: Workspace::new(open_folder),
             board: Board::default(),
             edited: BTreeSet::new(),
@@ -125,7 +126,7 @@ impl Server {
     }
 
     /// Adds a line to the editor's log.
-    pub fn log(&mut self, message: String) {
+    fn log(&mut self, message: String) {
         self.notify("window/logMessage", LogMessageParams { kind: MessageType::Warning, message });
     }
 
@@ -148,16 +149,25 @@ impl Server {
                 self.stage = Stage::ShutDown;
                 Ok(Value::Null)
             }
-            (_, "textDocument/completion") => self.at_position(params, completion::at),
-            (_, "textDocument/hover") => self.at_position(params, hover::at),
-            (_, "textDocument/definition") => self.at_position(params, definition::at),
-            (_, "textDocument/codeAction") => {
+            (_, "textDocument/completion") => {
+                let items = self.at_position(params, completion::at)?;
+                Ok(json!(
+                    items.map(|all| Vec::from_iter(all.into_iter().map(|item| self.client.completion(item))))
+                ))
+            }
+            (_, "textDocument/hover") => Ok(json!(
+                self.at_position(params, hover::at)?.flatten().map(|hover| self.client.hover(hover))
+            )),
+            (_, "textDocument/definition") => Ok(json!(self.at_position(params, definition::at)?)),
+            (_, "textDocument/codeAction") if self.client.takes_actions() => {
                 let params: CodeActionParams = parse(params)?;
                 self.judge_edited();
                 let Some(document) = self.workspace.documents.get(&params.text_document.uri.0) else {
                     return Ok(Value::Null);
                 };
-                Ok(json!(actions::at(&self.workspace, document, self.board.shown(&document.uri), &params)?))
+                let actions =
+                    actions::at(&self.workspace, document, self.board.shown(&document.uri), &params)?;
+                Ok(json!(Vec::from_iter(actions.into_iter().map(|action| self.client.action(action)))))
             }
             _ => Err(Refusal(ErrorCode::MethodNotFound, format!("`render lsp` does not answer `{method}`"))),
         }
@@ -165,11 +175,14 @@ impl Server {
 
     fn initialize(&mut self, params: &Value) -> Value {
         self.stage = Stage::Running;
-        self.can_watch_files =
-            params["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
+        self.client = Client(params["capabilities"].clone());
         self.workspace.folders = folders(&params["workspaceFolders"]);
         self.workspace.folders.extend(params["rootUri"].as_str().and_then(path_of));
         const INCREMENTAL: u8 = 2;
+        let actions = match self.client.takes_actions() {
+            true => json!({"codeActionKinds": [actions::QUICK_FIX, actions::FIX_ALL]}),
+            false => json!(false),
+        };
         json!({
             "serverInfo": {"name": "render", "version": env!("CARGO_PKG_VERSION")},
             "capabilities": {
@@ -177,28 +190,28 @@ impl Server {
                 "completionProvider": {},
                 "hoverProvider": true,
                 "definitionProvider": true,
-                "codeActionProvider": {"codeActionKinds": [actions::QUICK_FIX, actions::FIX_ALL]},
+                "codeActionProvider": actions,
                 "workspace": {"workspaceFolders": {"supported": true, "changeNotifications": true}},
             },
         })
     }
 
     /// A file that is not open gets no answer.
-    fn at_position<T: Serialize>(
+    fn at_position<T>(
         &self,
         params: Value,
         answer: fn(&Workspace, &Document, usize) -> Result<T, Error>,
-    ) -> Result<Value, Refusal> {
+    ) -> Result<Option<T>, Refusal> {
         let TextDocumentPositionParams { text_document, position } = parse(params)?;
-        let Some(document) = self.workspace.documents.get(&text_document.uri.0) else {
-            return Ok(Value::Null);
-        };
-        Ok(json!(answer(&self.workspace, document, document.offset(position))?))
+        let document = self.workspace.documents.get(&text_document.uri.0);
+        Ok(document
+            .map(|document| answer(&self.workspace, document, document.offset(position)))
+            .transpose()?)
     }
 
     fn take_note(&mut self, method: &str, params: Value) -> Result<(), Refusal> {
         match method {
-            "initialized" if self.can_watch_files => {
+            "initialized" if self.client.watches_files() => {
                 let watch = json!({
                     "id": "files",
                     "method": "workspace/didChangeWatchedFiles",
@@ -256,9 +269,15 @@ impl Server {
             files.insert(uri.to_owned());
         }
         for file in files {
+            let document = self.workspace.documents.get(&file);
             let params = PublishDiagnosticsParams {
-                version: self.workspace.documents.get(&file).map(|document| document.version),
-                diagnostics: self.board.shown(&file).to_vec(),
+                version: document.map(|document| document.version).filter(|_| self.client.takes_versions()),
+                diagnostics: self
+                    .board
+                    .shown(&file)
+                    .iter()
+                    .map(|one| self.client.finding(one.clone()))
+                    .collect(),
                 uri: file.into(),
             };
             self.notify("textDocument/publishDiagnostics", params);

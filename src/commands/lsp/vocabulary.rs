@@ -105,10 +105,22 @@ fn config_schema() -> Value {
     for (key, description) in [
         ("repository", "The URLs of the Flux and Argo CD sources that mean this checkout."),
         ("variables", "Values for the Flux variables that cannot be read."),
-        ("deploy", "For each cluster, the folders, files and specs that are applied to it from outside."),
+        (
+            "deploy",
+            "For each cluster, the folders, files, specs and charts that are applied to it from outside.",
+        ),
+        ("helm", "`false`: charts are not rendered."),
     ] {
         top["properties"][key] = json!({"description": description});
     }
+    let chart = json!({"properties": {
+        "chart": {"description": "The folder of a chart that is installed."},
+        "values": {"description": "Its values files."},
+        "release": {"description": "The name of its release."},
+        "namespace": {"description": "The namespace that it is installed in."},
+    }});
+    top["properties"]["deploy"]["additionalProperties"] = json!({"anyOf": [chart, {"items": chart}]});
+    top["properties"]["helm"]["type"] = json!("boolean");
     top
 }
 
@@ -136,11 +148,13 @@ pub fn annotation_meaning(known: &Known) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::project::config::SECTION_KEYS;
+    use crate::project::config::{SECTION_KEYS, TOP_KEYS};
 
     #[test]
     fn the_config_has_the_keys_that_its_reader_takes() {
         let keys = Vec::from_iter(Forms::at(Language::Config, &["paths", "prod"]).keys().map(|(key, _)| key));
         assert_eq!(keys, SECTION_KEYS);
+        let keys = Vec::from_iter(Forms::at(Language::Config, &[]).keys().map(|(key, _)| key));
+        assert_eq!(keys, [&SECTION_KEYS[..], &TOP_KEYS].concat());
     }
 }

@@ -156,3 +156,59 @@ fn manifests_have_the_names_of_what_they_refer_to() {
     }
     assert_eq!(labels(&mut editor, "app/service.yaml", &SERVICE.replace("serve}", "¦")), ["serve", "stats"]);
 }
+
+#[test]
+fn the_keys_of_routes_gateways_policies_and_the_config_are_completed() {
+    let (_scratch, mut editor) = session(&[]);
+    let config = ".render-config.yaml";
+    for (file, marked, expected) in [
+        ("spec.yaml", "¦", "network gateways"),
+        ("spec.yaml", "environments: {prod: {¦", "network gateways"),
+        ("shared.yaml", "network: {¦", "default scrapers"),
+        ("spec.yaml", "network: {default: ¦", "allow deny"),
+        ("spec.yaml", "gateways: {edge: {¦", "controller allow pods plainHTTP certificate"),
+        ("spec.yaml", "gateways: {edge: {controller: ¦", "nginx envoy"),
+        ("spec.yaml", "components: {web: {¦", "from"),
+        ("spec.yaml", "components: {web: {ports: {http: {port: 80, ¦", "from"),
+        (
+            "spec.yaml",
+            "components: {web: {route: {¦",
+            "allow exact headers redirect rewrite split timeout cors",
+        ),
+        ("spec.yaml", "components: {web: {route: [{protocol: ¦", "grpc passthrough"),
+        (config, "¦", "repository variables deploy helm"),
+        (config, "helm: ¦", "false"),
+        (config, "deploy: {prod: [{¦", "chart values release namespace"),
+        (config, "paths: {a/: {gateways: {edge: {¦", "ingress gateway reach controller pods"),
+        (config, "gateways: {edge: {reach: ¦", "public private"),
+    ] {
+        let offered = labels(&mut editor, file, marked);
+        for label in expected.split(' ') {
+            assert!(offered.iter().any(|one| one == label), "{marked} lacks {label}: {offered:?}");
+        }
+    }
+}
+
+#[test]
+fn components_are_offered_as_peers_and_as_shares() {
+    let (_scratch, mut editor) = session(&[("common.yaml", "components: {db: {ports: 5432}}")]);
+    let start = "include: common.yaml\ncomponents:\n  api: {ports: 80}\n  web:\n";
+    for marked in [
+        "    from: ¦",
+        "    from: [ops/*, ¦",
+        "    from:\n    - a¦",
+        "    ports: {admin: {port: 81, from: ¦",
+        "    ports: [{port: 81, from: [¦",
+        "    route: {split: {¦",
+        "    route:\n    - split:\n        ¦",
+        "network: {scrapers: ¦",
+        "gateways: {edge: {pods: [¦",
+        "environments:\n  dev: {components: {debug: {}}}\n  prod: {defaults: {from: ¦",
+    ] {
+        assert_eq!(
+            labels(&mut editor, "spec.yaml", &format!("{start}{marked}")),
+            ["api", "web", "db"],
+            "{marked}"
+        );
+    }
+}
