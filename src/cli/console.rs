@@ -57,3 +57,12 @@ fn print(pieces: &[String]) -> Result<(), Error> {
 pub fn has_color(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
+
+/// The columns that standard output has: `COLUMNS`, or else those of its terminal.
+pub fn width() -> usize {
+    const NARROWEST: usize = 40;
+    const WITHOUT_TERMINAL: usize = 120;
+    let stated = std::env::var("COLUMNS").ok().and_then(|text| text.parse::<u16>().ok());
+    let measured = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0);
+    stated.filter(|&width| width > 0).or_else(measured).map_or(WITHOUT_TERMINAL, usize::from).max(NARROWEST)
+}

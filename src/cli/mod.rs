@@ -62,7 +62,9 @@ fn answer(cli: Cli, disk: Disk, sources: &Arc<Sources>) -> Result<Answer, Error>
         Some(Command::Expose(args)) => {
             expose::command::run(&run(args.rules.options()), &args.request(sources))
         }
-        Some(Command::Report(args)) => report::command::run(&run(args.options()), &args.paths, args.format()),
+        Some(Command::Report(args)) => {
+            report::command::run(&run(args.options()), &args.paths, args.format(console::width()))
+        }
         Some(Command::Trace(args)) => {
             trace::run(&run(args.options()), &args.question(console::has_color(&std::io::stdout())))
         }

@@ -130,9 +130,9 @@ impl ReportArgs {
         self.manifests.over(self.rules.with_specs(&self.env, &self.values))
     }
 
-    pub fn format(&self) -> report::command::Format {
+    pub fn format(&self, width: usize) -> report::command::Format {
         match self.output {
-            ReportFormat::Table => report::command::Format::Table,
+            ReportFormat::Table => report::command::Format::Table { width },
             ReportFormat::Json => report::command::Format::Json,
             ReportFormat::Markdown => report::command::Format::Markdown,
             ReportFormat::Html => report::command::Format::Html,

@@ -14,6 +14,8 @@ use crate::text::Span;
 pub struct GatewayReach {
     /// `None` if nothing tells of it.
     pub reach: Option<Reach>,
+    /// What `gateways` says: unknown if its entries disagree.
+    pub stated: Option<Reach>,
     /// It is somebody's word, and the inputs do not show it.
     pub is_only_stated: bool,
     /// Where it is stated to be private.
@@ -99,6 +101,7 @@ impl GatewayReach {
         Self {
             // What could not be evaluated may have moved the route to another gateway.
             reach: if route.is_uncertain() { reach.max(Some(Reach::Unknown)) } else { reach },
+            stated,
             is_only_stated: reach != shown,
             stated_private: reaches
                 .first()

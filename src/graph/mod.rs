@@ -21,6 +21,7 @@ pub mod routes;
 pub mod rules;
 pub mod serving;
 mod settings;
+pub mod settling;
 pub mod sockets;
 pub mod trace;
 pub mod tunnels;

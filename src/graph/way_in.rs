@@ -9,6 +9,7 @@ use super::gap::Hop;
 use super::index::PlacedService;
 use super::links::Link;
 use super::routes::Entrance;
+use super::settling::Settling;
 use crate::deploy::build::BuildId;
 use crate::kube::kinds::{Condition, PathKind, PortKey, Usage, Via, ViaKind};
 use crate::kube::{self, IntOrString};
@@ -52,8 +53,8 @@ pub struct WayIn {
     pub filters: Arc<Filters>,
     /// `Kind/name` of the tunnel that hands its gateway requests from the internet.
     pub tunnel: Option<String>,
-    /// The entry of `gateways` that would say that it is private, where only a tunnel leaves that open.
-    pub settling_line: Option<String>,
+    /// `None` if the gateway's reach is known.
+    pub settling: Option<Settling>,
     /// The gateway's. `None` if nothing tells of the gateway.
     pub gateway_reach: Option<Reach>,
     /// That reach is somebody's word, and the inputs do not show it.
@@ -66,17 +67,6 @@ pub struct WayIn {
     pub build: BuildId,
     /// Where the route names the Service, or else its rule.
     pub span: Span,
-}
-
-fn settling_line(entrance: &Entrance) -> String {
-    let attachment = entrance.attachment;
-    let (key, name) = match attachment.via.kind {
-        ViaKind::Gateway | ViaKind::IstioGateway => {
-            ("gateway", attachment.gateway_name(entrance.route.placed).unwrap_or_default())
-        }
-        _ => ("ingress", attachment.class.name.replace('/', "-").into()),
-    };
-    format!("{}: {{{key}: {name}, reach: private}}", name.replace(['/', '.'], "-"))
 }
 
 impl WayIn {
@@ -118,7 +108,7 @@ impl WayIn {
             encryption: entrance.encryption(),
             filters: entrance.filters(),
             tunnel: entrance.tunnel.map(|tunnel| tunnel.object.id()),
-            settling_line: entrance.reach.is_unsettled.then(|| settling_line(entrance)),
+            settling: Settling::of(entrance),
             gateway_reach: entrance.reach.reach,
             is_reach_only_stated: entrance.reach.is_only_stated,
             is_distant: false,

@@ -87,10 +87,6 @@ impl<'a> Ways<'a> {
         graph.within_limits().map(|()| ways)
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Around<'a>> {
-        self.of.0.iter().chain(self.others.values())
-    }
-
     fn follow(
         &mut self,
         graph: &Graph<'a>,

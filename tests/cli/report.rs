@@ -1,6 +1,8 @@
 //! `render report` on manifests and dumps.
 
+mod layout;
 pub mod routes;
+pub mod settling;
 
 use serde_json::{Value, json};
 

@@ -273,8 +273,8 @@ fn a_generators_route_keeps_its_reach_until_a_patch_sends_it_elsewhere() {
         let patches = format!("patches: [{{target: {{kind: HTTPRoute}}, patch: '- {operation}'}}]");
         let kustomization = format!("namespace: shop\ngenerators: [spec.yaml]\n{patches}");
         let scratch = Scratch::with(&[("spec.yaml", spec), ("kustomization.yaml", &kustomization)]);
-        let report = scratch.render(&["report", "."]).ok();
-        let row = report.lines().find(|line| line.starts_with("HTTPRoute/web-office")).unwrap();
+        let report = scratch.shell("COLUMNS=300 render report .").ok();
+        let row = report.lines().find(|line| line.contains("  HTTPRoute/web-office")).unwrap();
         assert_eq!(row.contains("private"), is_private, "{report}");
     }
 }

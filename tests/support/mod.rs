@@ -158,6 +158,7 @@ pub fn run(command: &mut Command, input: &[u8]) -> Run {
     let mut child = command
         .env("PATH", search_path())
         .env("RENDER_CACHE", cache())
+        .env_remove("COLUMNS")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())

@@ -2,8 +2,10 @@
 
 use indexmap::IndexMap;
 
+use super::grid::{Grid, or_dash};
 use super::row::Row;
-use super::words::{Grid, first_of};
+use super::snippet::Snippet;
+use super::words::first_of;
 use super::{ORIGINS, Report};
 use crate::commands::view::markdown::{mermaid, text};
 use crate::graph::index::ObjectId;
@@ -27,12 +29,16 @@ pub fn of(report: &Report) -> String {
     let unseen =
         report.unseen.iter().map(|unseen| format!("- {}\n", text(&unseen.sentence().replace('`', "'"))));
     parts.push(format!("**Not seen**\n\n{}", String::from_iter(unseen)));
+    if let Some(Snippet { advice, lines }) = &report.snippet {
+        // The lines hold only valid names, so none can end the block.
+        parts.push(format!("{advice}\n\n```yaml\n{}\n```\n", lines.join("\n")));
+    }
     parts.join("\n")
 }
 
 fn table(grid: &Grid) -> String {
     let line = |cells: &Vec<String>| {
-        format!("| {} |\n", Vec::from_iter(cells.iter().map(|cell| text(cell))).join(" | "))
+        format!("| {} |\n", Vec::from_iter(cells.iter().map(|cell| text(or_dash(cell)))).join(" | "))
     };
     let rows: String = grid.rows.iter().map(line).collect();
     format!("| {} |\n{}|\n{rows}", grid.heading.join(" | "), "|---".repeat(grid.heading.len()))

@@ -2,14 +2,17 @@
 
 mod callers;
 pub mod command;
+mod grid;
 mod html;
 mod markdown;
 mod placement;
 mod row;
+mod snippet;
 mod table;
 mod unseen;
 mod words;
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use crate::graph::Graph;
@@ -18,7 +21,8 @@ use crate::parallel;
 use crate::platform::reach::Reach;
 use crate::project::{BuildKind, Project, Run};
 use crate::text::files::STDIN;
-use row::{OtherRow, Row};
+use row::{OtherRow, Route, Row};
+use snippet::Snippet;
 use unseen::Unseen;
 
 /// Where clients come from, with the widest first: the reach, an id in the picture, and a title.
@@ -36,6 +40,8 @@ struct Report<'a> {
     rows: Vec<Row<'a>>,
     other_ends: Vec<OtherRow<'a>>,
     unseen: Vec<Unseen>,
+    /// `None` if no lines of config would settle anything.
+    snippet: Option<Snippet>,
     /// Rows name their builds and files. For stdin, or one spec in one environment, that would tell nothing.
     shows_places: bool,
     shows_clusters: bool,
@@ -66,18 +72,34 @@ impl<'a> Report<'a> {
             rows.sort_by_cached_key(|row| row.placement.order());
             other_ends.sort_by_cached_key(|row| row.placement.order());
         }
+        let routes = Vec::from_iter(all_routes(&rows, &other_ends).map(|route| route.way));
         Self {
             inputs: paths.iter().map(|path| input_name(run, path)).collect(),
+            unseen: unseen::all(run, paths, project, graph, ways, &routes),
+            snippet: Snippet::of(run, project, &routes),
             rows,
             other_ends,
             shows_clusters,
-            unseen: unseen::all(run, paths, project, graph, ways),
             shows_places: !(builds.is_empty() || is_one_spec || paths == [Path::new(STDIN)]),
         }
     }
 
+    fn routes(&self) -> impl Iterator<Item = &Route<'a>> {
+        all_routes(&self.rows, &self.other_ends)
+    }
+
     fn has_routes(&self) -> bool {
-        !self.other_ends.is_empty() || self.rows.iter().any(|row| !row.routes.is_empty())
+        self.routes().next().is_some()
+    }
+
+    fn has_callers(&self) -> bool {
+        self.rows.iter().any(|row| row.callers.is_some())
+    }
+
+    fn widest_first(&self) -> Vec<&Row<'a>> {
+        let mut rows = Vec::from_iter(&self.rows);
+        rows.sort_by_cached_key(|row| Reverse(row.widest_reach()));
+        rows
     }
 
     fn has_several_builds(&self) -> bool {
@@ -85,6 +107,13 @@ impl<'a> Report<'a> {
             (&row.build, row.placement.text()) != (&self.rows[0].build, self.rows[0].placement.text())
         })
     }
+}
+
+fn all_routes<'r, 'a>(
+    rows: &'r [Row<'a>],
+    others: &'r [OtherRow<'a>],
+) -> impl Iterator<Item = &'r Route<'a>> {
+    rows.iter().flat_map(|row| &row.routes).chain(others.iter().flat_map(|row| &row.routes))
 }
 
 /// `.` tells a later reader nothing, so it becomes the folder's name.

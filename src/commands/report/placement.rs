@@ -27,7 +27,7 @@ impl Placement {
         (self.cluster.is_none(), self.cluster.clone())
     }
 
-    /// For the formats that have no column for it.
+    /// For the diagram, which has no column for it.
     pub fn after(&self, build: &str) -> String {
         match self.text() {
             "" => build.into(),

@@ -8,11 +8,11 @@ use indexmap::IndexSet;
 
 use super::words::first_of;
 use crate::graph::Graph;
+use crate::graph::settling::Settling;
+use crate::graph::way_in::WayIn;
 use crate::graph::ways::{OtherEnd, Ways};
 use crate::helm::CHART_FILE;
 use crate::kube;
-use crate::platform::reach::Reach;
-
 use crate::project::unjudged::{Coverage, Tools, table};
 use crate::project::{Project, Run};
 use crate::text::{Span, count};
@@ -25,17 +25,26 @@ pub struct Unseen {
 }
 
 impl Unseen {
+    /// The items that are named, where there is no room for all.
+    pub const NAMED: usize = 5;
+
     pub fn sentence(&self) -> String {
-        const NAMED: usize = 5;
         match self.items.as_slice() {
             [] => format!("{}.", self.what),
-            items => format!("{}: {}.", self.what, first_of(items.iter().cloned(), NAMED)),
+            items => format!("{}: {}.", self.what, first_of(items.iter().cloned(), Self::NAMED)),
         }
     }
 }
 
-/// The last is about network policies, and is always there.
-pub fn all(run: &Run, paths: &[PathBuf], project: &Project, graph: &Graph, ways: &Ways) -> Vec<Unseen> {
+/// The last is about what lies outside the inputs, and is always there.
+pub fn all(
+    run: &Run,
+    paths: &[PathBuf],
+    project: &Project,
+    graph: &Graph,
+    ways: &Ways,
+    routes: &[&WayIn],
+) -> Vec<Unseen> {
     let place = |span: Span| {
         let place = run.sources.place(span);
         format!("{}:{}", place.source.name, place.position().0)
@@ -106,9 +115,9 @@ pub fn all(run: &Run, paths: &[PathBuf], project: &Project, graph: &Graph, ways:
             )
         }));
     }
-    let ways = ways.all().flat_map(|around| around.open());
-    let unknown = ways.filter(|way| {
-        way.reach() == Reach::Unknown && !way.is_guess && !project.builds[way.build.0].is_context
+    let unsettled = routes.iter().filter_map(|way| match way.settling {
+        Some(Settling::Never(reason)) => Some(format!("{} ({reason})", way.gateway_text())),
+        _ => None,
     });
     let tunnels = graph
         .tunnels
@@ -134,9 +143,13 @@ pub fn all(run: &Run, paths: &[PathBuf], project: &Project, graph: &Graph, ways:
     add(incomplete, "There may be more in ", "incomplete build", "", true);
     add(skipped.collect(), "There may be more in ", "skipped file", "", true);
     add(absent, "The Service of ", "route", " is not in the same build", false);
-    let after = " is not shown by the inputs or by `gateways` in the config, and may be public";
-    let (unsettled, unknown): (Vec<_>, Vec<_>) = unknown.partition(|way| way.settling_line.is_some());
-    add(unknown.iter().map(|way| way.gateway_text()).collect(), "The reach of ", "gateway", after, false);
+    add(
+        unsettled.collect(),
+        "The reach of ",
+        "gateway",
+        " may be public, and the config cannot settle it",
+        false,
+    );
     add(
         tunnels.collect(),
         "The targets of ",
@@ -144,16 +157,8 @@ pub fn all(run: &Run, paths: &[PathBuf], project: &Project, graph: &Graph, ways:
         " are not in the files, and may be any Service or gateway",
         false,
     );
-    let lines = unsettled.iter().filter_map(|way| Some(format!("`{}`", way.settling_line.as_ref()?)));
-    let after = " would be private, but a tunnel may lead there. If none does, add under `gateways` in .render-config.yaml";
-    add(lines.collect(), "", "gateway", after, false);
-    let what = match (policies.is_empty(), documents.iter().any(|one| one.coverage == Coverage::Policy)) {
-        (true, true) => "Firewalls and a gateway's own filters are not counted",
-        (true, false) => {
-            "Network policies are not counted, and neither are firewalls or a gateway's own filters"
-        }
-        (false, _) => "Firewalls, a gateway's own filters and the policies of other engines are not counted",
-    };
-    all.push(Unseen { what: what.into(), items: Vec::from_iter(policies), is_noted: false });
+    add(policies, "What is allowed by ", "policy object", " of another engine is not judged", false);
+    let what = "Firewalls, filters and network policies outside the inputs are not counted";
+    all.push(Unseen { what: what.into(), items: Vec::new(), is_noted: false });
     all
 }

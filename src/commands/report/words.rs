@@ -2,19 +2,10 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::Report;
 use super::callers::{Allowed, Callers};
-use super::placement::Placement;
 use super::row::{OtherRow, Port, Route, Row};
 use crate::kube::kinds::{self, Manifest};
 use crate::kube::{IntOrString, target_text};
-use crate::platform::gateways::Encryption;
-
-const SERVICE_HEADING: [&str; 7] = ["Service", "Type", "Reach", "Ports", "From", "Load balancer", "Notes"];
-const ROUTE_HEADING: [&str; 9] =
-    ["Route", "Host", "Path", "TLS", "Gateway", "Reach", "Service", "Port", "Filters"];
-const CALLER_HEADING: [&str; 2] = ["Service", "Callers by network policy"];
-const PLACE_HEADING: [&str; 2] = ["Build", "File"];
 
 /// `a, b and 7 more`.
 pub fn first_of(items: impl IntoIterator<Item = String>, shown: usize) -> String {
@@ -37,6 +28,11 @@ impl Row<'_> {
             format!("{}{target}/{}{node}", port.port, port.protocol)
         };
         self.ports.iter().map(describe).collect::<Vec<_>>().join(", ")
+    }
+
+    /// `file:line`.
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.file, self.line)
     }
 
     pub fn balancer_text(&self) -> String {
@@ -67,26 +63,12 @@ impl Row<'_> {
     }
 
     /// Who gets in directly, and the gateways through which others do.
-    fn clients_text(&self) -> String {
+    pub fn clients_text(&self) -> String {
         if self.routes.is_empty() {
             return self.sources_text.clone();
         }
         let gateways = first_of(self.routes.iter().map(|route| route.way.gateway_text()), 3);
         if self.sources_text.is_empty() { gateways } else { format!("{}; {gateways}", self.sources_text) }
-    }
-
-    fn cells(&self) -> Vec<String> {
-        vec![
-            self.service.clone(),
-            self.service_type.into(),
-            self.widest_reach().name().into(),
-            self.ports_text(),
-            self.clients_text(),
-            self.balancer_text(),
-            self.notes().join(", "),
-            self.build.clone(),
-            format!("{}:{}", self.file, self.line),
-        ]
     }
 }
 
@@ -130,31 +112,6 @@ impl Route<'_> {
         let through = String::from_iter(self.way.through.iter().map(|object| format!(" → {object}")));
         format!("{}{through}{doubt}", self.way.object)
     }
-
-    fn cells(&self, end: String, build: &str) -> Vec<String> {
-        let way = self.way;
-
-        vec![
-            self.object_text(),
-            way.host.as_deref().unwrap_or("*").into(),
-            way.path_text(),
-            match way.encryption {
-                Encryption::Required => "yes",
-                Encryption::Offered => "maybe optional",
-                Encryption::Optional => "optional",
-                Encryption::None => "no",
-                Encryption::Unknown => "unknown",
-            }
-            .into(),
-            way.via_text(),
-            way.reach().name().into(),
-            end,
-            way.port_text(),
-            way.filters_text(),
-            build.into(),
-            self.place.clone(),
-        ]
-    }
 }
 
 impl OtherRow<'_> {
@@ -164,65 +121,5 @@ impl OtherRow<'_> {
             let place = if self.placement.cluster.is_some() { "in view" } else { "in this build" };
             format!("{} (not {place})", self.named.unwrap_or_default())
         })
-    }
-}
-
-/// A heading, and rows with as many cells.
-pub struct Grid {
-    pub heading: Vec<&'static str>,
-    pub rows: Vec<Vec<String>>,
-}
-
-impl Report<'_> {
-    /// The Services, and then the routes and the callers if there are any.
-    pub fn grids(&self) -> Vec<Grid> {
-        let mut grids =
-            vec![self.grid(&SERVICE_HEADING, self.rows.iter().map(|row| (&row.placement, row.cells())))];
-        if self.has_routes() {
-            let routes = self.rows.iter().flat_map(|row| {
-                row.routes
-                    .iter()
-                    .map(move |route| (&row.placement, route.cells(row.service.clone(), &row.build)))
-            });
-            let others = self.other_ends.iter().flat_map(|row| {
-                row.routes
-                    .iter()
-                    .map(move |route| (&row.placement, route.cells(row.end_text(route), &row.build)))
-            });
-            let mut grid = self.grid(&ROUTE_HEADING, routes.chain(others));
-            if let Some(filters) = grid.heading.iter().position(|title| *title == "Filters")
-                && grid.rows.iter().all(|cells| cells[filters] == "-")
-            {
-                grid.heading.remove(filters);
-                grid.rows.iter_mut().for_each(|cells| _ = cells.remove(filters));
-            }
-            grids.push(grid);
-        }
-        let callers = self.rows.iter().filter_map(|row| {
-            let place = format!("{}:{}", row.file, row.line);
-            Some((
-                &row.placement,
-                vec![row.service.clone(), row.callers.as_ref()?.text(), row.build.clone(), place],
-            ))
-        });
-        if self.rows.iter().any(|row| row.callers.is_some()) {
-            grids.push(self.grid(&CALLER_HEADING, callers));
-        }
-        grids
-    }
-
-    fn grid<'r>(
-        &self,
-        heading: &[&'static str],
-        rows: impl Iterator<Item = (&'r Placement, Vec<String>)>,
-    ) -> Grid {
-        let heading = if self.shows_places { [heading, &PLACE_HEADING].concat() } else { heading.to_vec() };
-        let filled = |cell: String| if cell.is_empty() { "-".into() } else { cell };
-        let row = |(placement, cells): (&Placement, Vec<String>)| {
-            let cluster = self.shows_clusters.then(|| placement.text().to_owned());
-            cluster.into_iter().chain(cells.into_iter().take(heading.len())).map(filled).collect()
-        };
-        let rows = rows.map(row).collect();
-        Grid { heading: self.shows_clusters.then_some("Cluster").into_iter().chain(heading).collect(), rows }
     }
 }

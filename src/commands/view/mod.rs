@@ -3,3 +3,4 @@
 pub mod human;
 pub mod machine;
 pub mod markdown;
+pub mod wrap;

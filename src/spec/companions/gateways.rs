@@ -57,7 +57,8 @@ pub fn read_gateways(node: &Node) -> (Vec<Gateway>, Vec<Diagnostic>) {
     if !node.is_map() && !node.is_nothing() {
         reader.expected::<()>(node, WANTED);
     }
-    let gateways = node.entries().iter().filter_map(|entry| reader.gateway(entry, &entry.value)).collect();
+    let gateways =
+        node.entries().iter().filter_map(|entry| reader.gateway(entry, &entry.value, true)).collect();
     (gateways, reader.diagnostics)
 }
 
@@ -134,7 +135,7 @@ impl Reader {
         let merged = self.merge(scope, [None, None, None, Some(&stack)], Form::Plain)?.into_owned();
         let (kept, has_tls) = (stack::parts(&stack), TLS_KEYS.iter().any(|key| merged.get(key).is_some()));
         let mut keys = unset_keys(scope, kept, &merged, &["allow"]);
-        let gateway = self.gateway(entry, &merged);
+        let gateway = self.gateway(entry, &merged, false);
         if !has_tls {
             keys.extend(unset_keys(scope, kept, &merged, &TLS_KEYS));
             let needs_tls = |gateway: &&Gateway| {
@@ -154,7 +155,8 @@ impl Reader {
         Some((gateway, Losses { guards, keys }))
     }
 
-    fn gateway(&mut self, entry: &Entry, node: &Node) -> Option<Gateway> {
+    /// In the config, `ingress: ""` describes the Ingresses that name no class.
+    fn gateway(&mut self, entry: &Entry, node: &Node, is_config: bool) -> Option<Gateway> {
         let before = self.failures;
         if let Err(reason) = names::dns_label(&entry.key) {
             self.invalid::<()>(
@@ -195,7 +197,11 @@ impl Reader {
                     "remove it, or write `gateway` in place of `ingress`",
                 );
                 let tls = self.ingress_tls(issuer, secret, certificate);
-                GatewayKind::Ingress { class: self.object_name(class, "IngressClass")?, tls }
+                let class = match class.text() {
+                    Some("") if is_config => Spanned::new(Text::default(), class.span),
+                    _ => self.object_name(class, "IngressClass")?,
+                };
+                GatewayKind::Ingress { class, tls }
             }
             (None, Some(gateway)) => {
                 let help = "remove it: a Gateway ends TLS itself, with the certificate of its listener";

@@ -110,7 +110,7 @@ fn the_report_shows_who_gets_through_and_claims_no_range_without_proof() {
         assert_eq!(route["sourceRanges"], if has_range { json!([OFFICE]) } else { Value::Null }, "{objects}");
         assert!(route["filters"].to_string().contains(words), "{route}\n{objects}");
     }
-    let table = project(&nginx()).render(&["report", "."]).ok();
+    let table = project(&nginx()).shell("COLUMNS=300 render report .").ok();
     assert!(table.contains("FILTERS") && table.contains(OFFICE), "{table}");
 
     let service = SERVICE.replace(

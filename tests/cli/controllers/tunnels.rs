@@ -143,10 +143,10 @@ fn a_tunnel_that_cannot_be_read_unsettles_an_inferred_private_until_the_config_s
         let scratch = project(&(inside("cilium") + &tunnel));
         assert_eq!(routes(&scratch)[0]["reach"], expected, "{tunnel}");
         if expected == "unknown" {
-            let table = scratch.render(&["report", "."]).ok();
-            let line = table.split('`').find(|part| part.contains("reach: private")).unwrap();
-            scratch.write(".render-config.yaml", format!("gateways:\n  {line}"));
-            assert_eq!(routes(&scratch)[0]["reach"], "private", "{table}");
+            let lines = crate::report::settling::snippet(&scratch);
+            assert!(lines.contains("unless a tunnel leads there"), "{lines}");
+            scratch.write(".render-config.yaml", lines.replace("public", "private"));
+            assert_eq!(routes(&scratch)[0]["reach"], "private", "{lines}");
         }
     }
 }

@@ -52,7 +52,7 @@ fn a_route_widens_the_table_and_leaves_the_services_own_reach() {
         json!(["cluster", [{"object": "Ingress/site", "host": "a.example.com", "path": "/api", "port": 80, "via": "nginx", "tls": true, "reach": "unknown"}]])
     );
     let table = scratch.render(&["report", "."]).ok();
-    assert!(table.contains("shop/web  ClusterIP  unknown") && table.contains("ingress.yaml:4"), "{table}");
+    assert!(table.contains("unknown  shop/web  ClusterIP") && table.contains("ingress.yaml:4"), "{table}");
 }
 
 #[test]
@@ -169,7 +169,7 @@ fn every_format_says_what_it_could_not_see() {
             "redis",
             "1 incomplete build",
             "shop/grafana",
-            "Network policies are not counted",
+            "outside the inputs are not counted",
         ] {
             assert!(said.contains(words), "{format} lacks {words}: {said}");
         }
@@ -194,7 +194,7 @@ fn text_from_manifests_stays_text_in_html() {
         let all = format!("{SERVICE}---\n{route}---\n{}", others.join("---\n"));
         Scratch::with(&[(&format!("{folder}/a.yaml"), &all)]).render(&["report", &folder, "-o", "html"]).ok()
     };
-    let (plain, hostile) = (page("plain"), page("\"'></title></script><img src=x>&lt;"));
+    let (plain, hostile) = (page("plain_"), page("\"'></title></script><img src=x>&lt;"));
     for mark in ['<', '>', '"', '\''] {
         assert_eq!(hostile.matches(mark).count(), plain.matches(mark).count(), "{mark}");
     }

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use super::super::ORIGINS;
 use super::super::row::Row;
 use super::super::words::first_of;
-use super::text;
+use super::{clusters, text};
 use crate::platform::reach::Reach;
 use crate::text::count;
 
@@ -33,8 +33,9 @@ const MOST_ENTRANCES: usize = 12;
 /// The Services behind a gateway or a kind of load balancer, by their table rows, each with its addresses.
 type Behind = IndexMap<usize, Vec<String>>;
 
-pub fn of(rows: &[&Row], names_builds: bool) -> String {
-    let mut picture = Picture { rows, names_builds, shapes: String::new(), bottom: 1 };
+/// `cluster` leaves out the rows of the others.
+pub fn of(rows: &[&Row], names_builds: bool, cluster: Option<&str>) -> String {
+    let mut picture = Picture { rows, names_builds, cluster, shapes: String::new(), bottom: 1 };
     for (reach, _, title) in ORIGINS {
         picture.add_origin(reach, title);
     }
@@ -48,12 +49,13 @@ pub fn of(rows: &[&Row], names_builds: bool) -> String {
 }
 
 /// The entrances of one reach, with the busiest first.
-fn entrances(rows: &[&Row], reach: Reach) -> IndexMap<String, Behind> {
+fn entrances(rows: &[&Row], reach: Reach, cluster: Option<&str>) -> IndexMap<String, Behind> {
     let mut entrances: IndexMap<String, Behind> = IndexMap::new();
     let mut add = |title: String, index: usize, address: String| {
         entrances.entry(title).or_default().entry(index).or_default().push(address);
     };
-    for (index, row) in rows.iter().enumerate() {
+    let is_in_cluster = |row: &Row| cluster.is_none_or(|cluster| cluster == clusters::name(&row.placement));
+    for (index, row) in rows.iter().enumerate().filter(|(_, row)| is_in_cluster(row)) {
         if row.reach == reach {
             match row.allow_all {
                 _ if reach == Reach::Node => {
@@ -76,13 +78,14 @@ fn entrances(rows: &[&Row], reach: Reach) -> IndexMap<String, Behind> {
 struct Picture<'p> {
     rows: &'p [&'p Row<'p>],
     names_builds: bool,
+    cluster: Option<&'p str>,
     shapes: String,
     bottom: usize,
 }
 
 impl Picture<'_> {
     fn add_origin(&mut self, reach: Reach, title: &str) {
-        let entrances = entrances(self.rows, reach);
+        let entrances = entrances(self.rows, reach, self.cluster);
         if entrances.is_empty() {
             return;
         }
@@ -134,11 +137,7 @@ impl Picture<'_> {
                 ("more", "services".to_owned(), vec![rest, "in the table".into(), String::new()])
             } else {
                 let addresses = first_of(addresses.iter().cloned(), 1);
-                (
-                    "service",
-                    format!("s{index}"),
-                    vec![row.service.clone(), addresses, row.placement.after(&row.build)],
-                )
+                ("service", format!("s{index}"), vec![row.service.clone(), addresses, row.build.clone()])
             };
             lines.truncate(if self.names_builds { 3 } else { 2 });
             self.shapes += &format!("<a href=\"#{target}\">{}</a>", labelled_box(class, column, y, &lines));
