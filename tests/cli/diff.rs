@@ -1,5 +1,6 @@
 //! `render diff` against dumps and against git.
 
+mod alike;
 mod routes;
 mod unjudged;
 

@@ -12,7 +12,7 @@ use crate::kube::ServiceView;
 use crate::text::Problem;
 use crate::text::diagnostic::BuildName;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Action {
     Create,
     Update,

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::sides::Sides;
 use crate::kube::{self, PortView, Service, ServiceView, defaults};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FieldChange {
     pub path: String,
     pub old: Option<String>,

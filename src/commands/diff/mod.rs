@@ -1,6 +1,7 @@
 //! `render diff`: what applying one set of Services over another does.
 
 pub(super) mod access;
+mod alike;
 pub(super) mod apply;
 mod attached;
 mod change;

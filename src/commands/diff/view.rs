@@ -2,11 +2,13 @@
 
 use std::fmt::Write;
 
+use indexmap::IndexMap;
 use serde_json::json;
 
+use super::alike::{self, Group, NAME, Shared};
 use super::change::{Action, Change};
 use super::listed;
-use crate::commands::view::markdown;
+use crate::commands::view::{markdown, wrap};
 use crate::project::output::json;
 use crate::text::{Problem, count, printable};
 
@@ -111,29 +113,71 @@ impl Review {
         unjudged.chain(pruning).collect()
     }
 
-    /// `update shop/web in overlays/prod (refused)`.
-    fn title(&self, change: &Change) -> String {
-        let place =
-            if self.names_builds { format!(" in {}", change.build.with_cluster()) } else { String::new() };
-        format!("{} {}{place}{}", change.action_name(), change.service, change.verdict())
+    /// `shop/api, shop/web in overlays/prod`, for each build.
+    fn names(&self, changes: &[&Change]) -> Vec<String> {
+        let mut by_place: IndexMap<String, Vec<&str>> = IndexMap::new();
+        for change in changes {
+            let place = if self.names_builds {
+                format!(" in {}", change.build.with_cluster())
+            } else {
+                String::new()
+            };
+            by_place.entry(place).or_default().push(&change.service);
+        }
+        by_place.into_iter().map(|(place, names)| names.join(", ") + &place).collect()
+    }
+
+    /// `update shop/web in overlays/prod (refused)`, or `update 12 Services alike`.
+    fn title(&self, group: &Group) -> String {
+        let first = group.members[0];
+        let what = match group.members.len() {
+            1 => self.names(&group.members).concat(),
+            number => format!("{} alike", count(number, if first.is_route { "object" } else { "Service" })),
+        };
+        let name = if group.uses_name { format!(", each with its own {NAME}") } else { String::new() };
+        format!("{} {what}{name}{}", first.action_name(), first.verdict())
+    }
+
+    /// Those that its title does not name.
+    fn members(&self, group: &Group) -> Vec<String> {
+        if group.members.len() > 1 { self.names(&group.members) } else { Vec::new() }
+    }
+
+    /// It names the members that have it, unless all do.
+    fn message(&self, Shared { hazard, only }: &Shared) -> String {
+        let whose =
+            if only.is_empty() { String::new() } else { format!(" (for {})", self.names(only).join("; ")) };
+        format!("{}{whose}", hazard.message)
     }
 }
 
 pub fn human(review: &Review) -> String {
+    const NAMES_WIDTH: usize = 100;
     let mut out = String::new();
     let mut line = |text: String| writeln!(out, "{}", printable(&text)).unwrap_or_default();
-    for change in &review.changes {
-        line(review.title(change));
-        for field in &change.fields {
+    for group in alike::groups(&review.changes) {
+        line(review.title(&group));
+        for field in &group.fields {
             line(match (&field.old, &field.new) {
                 (Some(old), Some(new)) => format!("  ~ {}: {old} → {new}", field.path),
                 (Some(old), None) => format!("  - {}: {old}", field.path),
                 (None, new) => format!("  + {}: {}", field.path, new.as_deref().unwrap_or_default()),
             });
         }
-        for hazard in &change.hazards {
-            line(format!("  {}[{}]: {}", hazard.severity.name(), hazard.rule.code, hazard.message));
+        for list in group.hazards() {
+            let hazard = list[0].hazard;
+            for shared in &list {
+                line(format!(
+                    "  {}[{}]: {}",
+                    hazard.severity.name(),
+                    hazard.rule.code,
+                    review.message(shared)
+                ));
+            }
             line(format!("    help: {}", hazard.help));
+        }
+        for names in review.members(&group) {
+            wrap::lines(&printable(&names), NAMES_WIDTH, "  for ", "      ").into_iter().for_each(&mut line);
         }
         line(String::new());
     }
@@ -178,25 +222,31 @@ pub fn markdown(review: &Review) -> String {
     for (note, help) in review.pruning() {
         out += &format!("\n{}: {help}.\n", markdown::text(&note));
     }
-    for change in &review.changes {
-        out += &format!("\n### {}\n\n", markdown::text(&review.title(change)));
+    for group in alike::groups(&review.changes) {
+        out += &format!("\n### {}\n\n", markdown::text(&review.title(&group)));
         let cell = |value: &Option<String>| markdown::text(value.as_deref().unwrap_or_default());
         out += &markdown::table(
             ["Field", "Old", "New"],
-            change
+            group
                 .fields
                 .iter()
                 .map(|field| [markdown::text(&field.path), cell(&field.old), cell(&field.new)]),
         );
-        for (index, hazard) in change.hazards.iter().enumerate() {
-            // Backticks in a message may come from a manifest, so they are not let through as code spans.
-            let sentence = markdown::text(&format!("{}; {}.", hazard.message, hazard.help).replace('`', "'"));
-            out += &format!(
-                "{}- **{}** `{}`: {sentence}\n",
-                if index == 0 { "\n" } else { "" },
-                hazard.severity.name(),
-                hazard.rule.code
-            );
+        // Backticks in a message may come from a manifest, so they are not let through as code spans.
+        let prose = |text: &str| markdown::text(&text.replace('`', "'"));
+        for (index, list) in group.hazards().iter().enumerate() {
+            let (hazard, gap) = (list[0].hazard, if index == 0 { "\n" } else { "" });
+            out += &format!("{gap}- **{}** `{}`: ", hazard.severity.name(), hazard.rule.code);
+            out += &match &list[..] {
+                [only] => format!("{}; {}.\n", prose(&review.message(only)), prose(&hazard.help)),
+                _ => {
+                    let items = list.iter().map(|shared| format!("  - {}\n", prose(&review.message(shared))));
+                    format!("{}.\n{}", prose(&hazard.help), String::from_iter(items))
+                }
+            };
+        }
+        for (index, names) in review.members(&group).iter().enumerate() {
+            out += &format!("{}- {}\n", if index == 0 { "\nFor:\n\n" } else { "" }, markdown::text(names));
         }
     }
     out
