@@ -59,9 +59,8 @@ fn fitted(mut grid: Grid, width: usize) -> Vec<String> {
     for row in &grid.rows {
         let (line, placed) = aligned(row, &starts, width);
         lines.push(line);
-        let rest = grid.heading.iter().zip(row).skip(placed);
-        let rest = rest
-            .filter(|(title, cell)| !cell.is_empty() && !(**title == BUILD && holds_file(&grid, row, cell)));
+        let rest = grid.heading.iter().zip(row).skip(placed).filter(|(_, cell)| !cell.is_empty());
+        let rest = rest.filter(|(title, cell)| **title != BUILD || !holds_file(&grid, row, cell));
         lines.extend(packed(rest.map(|(title, cell)| titled(title, cell)), width));
     }
     lines
