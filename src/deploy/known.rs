@@ -1,5 +1,7 @@
-//! The objects of a cluster that its apps read: sources, variables, and Argo CD's list of clusters.
+//! The objects of a cluster that its apps read: sources, variables, the APIs that it defines, and Argo CD's list of
+//! clusters.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
@@ -16,6 +18,8 @@ pub const ARTIFACT: &str = "ExternalArtifact";
 pub struct Known {
     /// By kind, namespace and name.
     all: foldhash::HashMap<(Text, Text, Text), Entry>,
+    /// CustomResourceDefinitions, by group and kind.
+    definitions: BTreeMap<Text, BTreeMap<Text, Entry>>,
     cluster_secrets: IndexMap<Text, Entry>,
     /// The name and the server of each of those, under both.
     destinations: OnceLock<foldhash::HashMap<Text, (Text, Text)>>,
@@ -44,6 +48,13 @@ impl Known {
                 let artifacts = root.at(&["spec", "artifacts"]).map_or(&[][..], Node::items);
                 artifacts.iter().for_each(|artifact| add(ARTIFACT, tree::text_at(artifact, &["name"])));
             }
+            "CustomResourceDefinition" => {
+                let (group, kind) = (
+                    tree::text_at(root, &["spec", "group"]),
+                    tree::text_at(root, &["spec", "names", "kind"]),
+                );
+                self.definitions.entry(group.into()).or_default().insert(kind.into(), entry());
+            }
             kind @ ("ConfigMap" | "Secret") => add(kind, &identity.name),
             kind if is_source(object) => add(kind, &identity.name),
             _ => {}
@@ -60,6 +71,24 @@ impl Known {
     pub fn get(&self, kind: &str, namespace: &str, name: &str) -> Option<&Entry> {
         let in_namespace = |namespace: &str| self.all.get(&(kind.into(), namespace.into(), name.into()));
         in_namespace(namespace).or_else(|| in_namespace(""))
+    }
+
+    /// `GROUP/VERSION` and `GROUP/VERSION/KIND` of what is defined and served, in each group that `is_wanted`.
+    pub fn apis(&self, is_wanted: impl Fn(&str) -> bool, checkout: &dyn Checkout) -> BTreeSet<Text> {
+        let mut apis = BTreeSet::new();
+        for (group, kinds) in
+            self.definitions.iter().filter(|(group, _)| !group.is_empty() && is_wanted(group))
+        {
+            for (kind, definition) in kinds {
+                let root = checkout.in_full(definition.root());
+                let versions = root.at(&["spec", "versions"]).map_or(&[][..], Node::items);
+                for version in versions.iter().filter(|version| tree::is_true(version, "served")) {
+                    let api = format!("{group}/{}", tree::text_at(version, &["name"]));
+                    apis.extend([format!("{api}/{kind}").into(), api.into()]);
+                }
+            }
+        }
+        apis
     }
 
     pub fn is_bootstrap(&self, namespace: &str, name: &str) -> bool {

@@ -214,7 +214,8 @@ fn is_among(rendered: &Rendered, release: PlacedManifest) -> bool {
 
 /// False for the custom resources that are often named after an application, and are known to make no Service.
 fn makes_services(maker: &PlacedManifest) -> bool {
-    const ENDINGS: [&str; 12] = [
+    const ENDINGS: [&str; 13] = [
+        "Project",
         "Secret",
         "Store",
         "Rule",

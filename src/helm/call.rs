@@ -13,7 +13,8 @@ use crate::text::host::{Digest, Failure, Host, Job};
 use crate::text::yaml::{self, Dialect, Node};
 
 /// Helm's own list has no kinds and no custom resources. A chart that asks for one of these and misses it leaves out
-/// a route or a monitor, or picks an old version. Others, such as OpenShift's, would make charts take other branches.
+/// a route or a monitor, or picks an old version. Others, such as OpenShift's, would make charts take other branches, so
+/// those are passed only where the cluster's files define them.
 const APIS: [(&str, &[&str]); 12] = [
     ("v1", &["Service", "Endpoints"]),
     ("apps/v1", &["Deployment", "StatefulSet", "DaemonSet"]),
@@ -39,6 +40,7 @@ pub struct Call {
     name: String,
     flags: Vec<String>,
     drops_defaults: bool,
+    has_secrets: bool,
 }
 
 impl Call {
@@ -54,7 +56,8 @@ impl Call {
         flags.extend((!release.keeps_tests).then(|| "--skip-tests".into()));
         flags.extend((!release.keeps_hooks).then(|| "--no-hooks".into()));
         flags.extend(release.keeps_definitions.then(|| "--include-crds".into()));
-        Self { chart, name: release.name.to_string(), flags, drops_defaults: release.drops_defaults }
+        let Release { drops_defaults, has_secrets, .. } = *release;
+        Self { chart, name: release.name.to_string(), flags, drops_defaults, has_secrets }
     }
 
     /// What Helm prints, with no data in its Secrets.
@@ -87,7 +90,9 @@ impl Call {
                     Err(Failure::Chart(said)) => format!("{FAILURE_MARK}{said}"),
                     Err(unknown) => return Err(unknown),
                 };
-                host.remember(&key, &text);
+                if !self.has_secrets {
+                    host.remember(&key, &text);
+                }
                 text
             }
         };

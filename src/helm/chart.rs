@@ -53,14 +53,39 @@ impl Chart {
         self.inputs.values().cloned().chain(self.parts.iter().flat_map(|part| part.chart.inputs())).collect()
     }
 
+    /// Whether a template or a default has this text. An archive is not looked into, and may have any.
+    pub fn may_mention(&self, text: &str) -> bool {
+        let has = |(path, bytes): (&PathBuf, &Vec<u8>)| {
+            path.starts_with("charts")
+                || (is_source(path) && memchr::memmem::find(bytes, text.as_bytes()).is_some())
+        };
+        self.files.iter().any(has) || self.parts.iter().any(|part| part.chart.may_mention(text))
+    }
+
     /// The user's file that Helm calls `web/charts/db/templates/service.yaml`.
     pub fn input_named(&self, name: &str) -> Option<&Input> {
         let (_, path) = name.split_once('/')?;
         let Some(inner) = path.strip_prefix("charts/") else { return self.inputs.get(Path::new(path)) };
-        let name = inner.split('/').next()?;
+        self.part_named(inner.split('/').next()?)?.input_named(inner)
+    }
+
+    /// The user's entry of `dependencies` that brings the template of this name, which is not the user's.
+    pub fn dependency_named(&self, name: &str) -> Option<Span> {
+        let inner = name.split_once('/')?.1.strip_prefix("charts/")?;
+        let part = inner.split('/').next()?;
+        self.part_named(part).and_then(|chart| chart.dependency_named(inner)).or_else(|| {
+            let about = root_of(&self.inputs.get(Path::new(CHART_FILE))?.source)?;
+            let mut names = tree::items_at(&about, "dependencies")
+                .iter()
+                .filter_map(|one| tree::setting(one, "alias").or(one.get("name")));
+            Some(names.find(|own| own.text() == Some(part))?.span)
+        })
+    }
+
+    fn part_named(&self, name: &str) -> Option<&Chart> {
         let is_named =
             |part: &&Part| part.chart.name == name || part.aliases.iter().any(|alias| alias == name);
-        self.parts.iter().find(is_named)?.chart.input_named(inner)
+        Some(&self.parts.iter().find(is_named)?.chart)
     }
 
     /// The defaults that the user can change, also those of its parts.

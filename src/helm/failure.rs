@@ -30,6 +30,7 @@ pub fn in_one_line(said: &str) -> String {
     const SHOWN: usize = 400;
     let said = said.split("Use --debug").next().unwrap_or(said);
     let said = Vec::from_iter(said.split_whitespace()).join(" ");
+    let kind = if said.starts_with("parse error") { "parse error: " } else { "" };
     let after_places = PLACE.find_iter(&said).filter(|found| found.as_str().contains(':')).last();
     let said =
         after_places.map_or(&said[..], |found| said[found.end()..].trim_start_matches([')', ':', ' ']));
@@ -38,7 +39,7 @@ pub fn in_one_line(said: &str) -> String {
         .strip_prefix("executing ")
         .and_then(|rest| rest.split_once(" at "))
         .map_or(said, |(_, rest)| rest);
-    said.chars().take(SHOWN).collect()
+    kind.chars().chain(said.chars().take(SHOWN)).collect()
 }
 
 /// `None` if the chart may well work where it is deployed.

@@ -57,6 +57,14 @@ impl<'a> Charts<'a> {
         }
     }
 
+    /// Whether the release's chart may ask if the cluster has the APIs of a group. It is told of no others, since
+    /// definitions are slow to read, and each new one would render every release again.
+    pub fn may_ask_about(&self, release: &Release) -> impl Fn(&str) -> bool + use<> {
+        let read = |_| self.shelf.chart(&self.locate(&release.chart).ok()?, &[]).ok();
+        let chart = self.host().ok().and_then(read);
+        move |group| chart.as_ref().is_some_and(|chart| chart.may_mention(group))
+    }
+
     /// Its objects have a namespace only where the chart writes one. If the release has none, they do not get Helm's.
     pub fn render(&self, release: &Release, version: Version) -> Build {
         let mut build = Build::empty();
@@ -173,6 +181,9 @@ impl<'a> Charts<'a> {
         }
         let bytes = shelf.files.read(&path, limits::FILE_BYTES);
         let bytes = bytes.map_err(|error| gap(format!("{} cannot be read: {error}", shelf.quoted(&path))))?;
+        if let Location::Remote(..) = location {
+            shelf.sources.name_fetched(path.clone(), span);
+        }
         let input = shelf.input(&path, &bytes);
         let source = Arc::clone(&input.source);
         build.inputs.push(input);

@@ -44,23 +44,42 @@ impl fmt::Debug for Origin {
 struct Field {
     path: Vec<Step>,
     text: String,
+    /// The line that the finding is about, where the text is a whole file. Otherwise the text.
+    line: String,
     is_key: bool,
 }
 
 impl Field {
-    fn at(root: &Node, span: Span) -> Option<Self> {
-        let mut found = None;
+    fn at(source: &Source, root: &Node, span: Span) -> Option<Self> {
+        let (mut found, line) = (None, source.text[source.line_at(source.range(span).start).1].trim());
         values::walk(root, &mut Vec::new(), &mut |path, key, node| match (path.last(), node.text()) {
             (_, Some(text)) if node.span.contains(span) => {
-                found = Some(Self { path: path.into(), text: text.into(), is_key: false })
+                let line = if count_lines(text, line) > 0 { line } else { text };
+                found = Some(Self { path: path.into(), text: text.into(), line: line.into(), is_key: false })
             }
             (Some(Step::Key(text)), _) if key.is_some_and(|key| key.contains(span)) => {
-                found = Some(Self { path: path.into(), text: text.clone(), is_key: true })
+                found = Some(Self { path: path.into(), text: text.clone(), line: text.clone(), is_key: true })
             }
             _ => {}
         });
         found
     }
+
+    /// Whether a value is a part of its line, or the line a part of the value.
+    fn has_part(&self, value: &str) -> bool {
+        (value.len() >= SHORTEST_PART && self.line.contains(value)) || count_lines(value, &self.line) > 0
+    }
+
+    /// Whether the change of `value` is what has made its text `now`, and not only in some other line.
+    fn follows(&self, value: &str, now: &str) -> bool {
+        let before = count_lines(&self.text, &self.line);
+        now != self.text
+            && (before == 0 || value.contains(&self.line) || count_lines(now, &self.line) < before)
+    }
+}
+
+fn count_lines(text: &str, line: &str) -> usize {
+    text.lines().filter(|own| own.trim() == line).count()
 }
 
 /// A key or a scalar among the values, which may give a field.
@@ -74,19 +93,18 @@ struct Suspect<'n> {
 /// A shorter value is part of too many texts.
 const SHORTEST_PART: usize = 3;
 
-/// The likeliest first: whole texts before parts, then by the keys in common, then the release's before defaults.
+/// The likeliest first: whole texts, keys and then parts, the longest first. Then the release's before defaults, and
+/// then by the keys in common.
 fn suspects<'n>(all: &'n Node, given: &Node, field: &Field) -> Vec<Suspect<'n>> {
     let mut ranked = Vec::new();
     values::walk(all, &mut Vec::new(), &mut |path, key, node| {
         let text = node.text().filter(|_| !field.is_key);
         let (likeness, span, scalar) = match (text, key) {
-            (Some(text), _) if text == field.text => (3, node.span, Some(node)),
+            (Some(text), _) if text == field.text => ((3, 0), node.span, Some(node)),
             (_, Some(key)) if matches!(path.last(), Some(Step::Key(own)) if *own == field.text) => {
-                (2, key, None)
+                ((2, 0), key, None)
             }
-            (Some(text), _) if text.len() >= SHORTEST_PART && field.text.contains(text) => {
-                (1, node.span, Some(node))
-            }
+            (Some(text), _) if field.has_part(text) => ((1, text.len()), node.span, Some(node)),
             _ => return,
         };
         let shared =
@@ -121,7 +139,7 @@ fn stand_in(node: &Node) -> Node {
 
 impl Origin {
     /// This document, when the value at `path` is `new`. `None` if the chart then fails, or does not give it.
-    fn with(&self, host: &dyn Host, all: &Node, path: &[Step], new: Node) -> Option<Node> {
+    fn with(&self, host: &dyn Host, all: &Node, path: &[Step], new: Node, before: &Node) -> Option<Node> {
         let mut values = self.rendering.values.clone();
         // A list replaces the default whole, so all of it must be given.
         let list = &path[..path.iter().position(|step| matches!(step, Step::Index(_))).unwrap_or(path.len())];
@@ -138,21 +156,27 @@ impl Origin {
         }
         let output = self.rendering.call.run(host, &values).ok()?;
         let (name, earlier) = &self.position;
-        let (_, text) = call::documents(&output).filter(|(template, _)| template == name).nth(*earlier)?;
-        chart::root_of(&Source::detached(text))
+        let own = call::documents(&output).filter(|(template, _)| template == name);
+        let roots = Vec::from_iter(own.map(|(_, text)| chart::root_of(&Source::detached(text))));
+        let has_same = |root: &Node, path: &[&str]| root.text_at(path) == before.text_at(path);
+        let mut of_kind =
+            roots.get(*earlier).into_iter().chain(&roots).flatten().filter(|root| has_same(root, &["kind"]));
+        // A template may give its objects in another order each time. The position counts where the name has changed.
+        let renamed = || roots.get(*earlier)?.as_ref().filter(|root| has_same(root, &["kind"]));
+        of_kind.find(|root| has_same(root, &["metadata", "name"])).or_else(renamed).cloned()
     }
 
     fn gives(&self, host: &dyn Host, all: &Node, suspect: &Suspect, field: &Field, before: &Node) -> bool {
-        let after = |new: Node| {
-            self.with(host, all, &suspect.path, new)
-                .filter(|root| root.text_at(&["kind"]) == before.text_at(&["kind"]))
-        };
+        let after = |new: Node| self.with(host, all, &suspect.path, new, before);
         if let Some(scalar) = suspect.scalar {
             let other = stand_in(scalar);
             let wanted = other.text().unwrap_or_default().to_owned();
             if let Some(now) = after(other).as_ref().and_then(|root| values::get(root, &field.path)?.text()) {
-                return now != field.text && now.contains(&wanted);
+                return field.follows(scalar.text().unwrap_or_default(), now) && now.contains(&wanted);
             }
+        }
+        if suspect.scalar.is_none() && self.gives_by_key(host, all, suspect, field, before) {
+            return true;
         }
         // Charts branch on strings, and refer to things by them. Without the value, at least, the field must differ.
         let (Some(root), Some((_, above))) =
@@ -168,16 +192,39 @@ impl Origin {
             Some(now) => !field.is_key && now.text() != Some(&field.text),
         }
     }
+
+    /// Whether the field follows when the suspect, a key, is renamed. Some charts name their ports and objects so.
+    fn gives_by_key(
+        &self,
+        host: &dyn Host,
+        all: &Node,
+        suspect: &Suspect,
+        field: &Field,
+        before: &Node,
+    ) -> bool {
+        // With an ending, it keeps its place among the other keys.
+        let (above, name) = (&suspect.path[..suspect.path.len() - 1], format!("{}zq", field.text));
+        let Some(mut map) = values::get(all, above).filter(|_| !field.is_key).cloned() else { return false };
+        let own = tree::entries_mut(&mut map).iter_mut().filter(|entry| entry.key == field.text);
+        own.for_each(|entry| entry.key = name.as_str().into());
+        let after = self.with(host, all, above, map, before);
+        after.is_some_and(|root| values::get(&root, &field.path).and_then(Node::text) == Some(&name))
+    }
 }
 
 impl Derivation for Origin {
     fn written(&self, text: &Source, span: Span) -> Span {
-        self.template.as_ref().map_or(self.rendering.span, |template| lines::written(template, text, span))
+        match &self.template {
+            Some(template) => lines::written(template, text, span),
+            None => {
+                self.rendering.call.chart.dependency_named(&self.position.0).unwrap_or(self.rendering.span)
+            }
+        }
     }
 
     fn value(&self, host: &dyn Host, text: &Source, span: Span) -> Option<Span> {
         let root = chart::root_of(text)?;
-        let (field, given) = (Field::at(&root, span)?, &self.rendering.values);
+        let (field, given) = (Field::at(text, &root, span)?, &self.rendering.values);
         let all = values::merge(&self.rendering.call.chart.defaults(), given);
         let mut suspects = suspects(&all, given, &field).into_iter();
         suspects.find(|suspect| self.gives(host, &all, suspect, &field, &root)).map(|suspect| suspect.span)

@@ -31,6 +31,8 @@ pub struct Release {
     pub keeps_definitions: bool,
     /// Nothing deploys it: its name is made up, and it may lack values.
     pub is_guess: bool,
+    /// A value may come from a Secret. The chart can write that anywhere, so its output is not cached.
+    pub has_secrets: bool,
 }
 
 impl Release {
@@ -49,6 +51,7 @@ impl Release {
             keeps_hooks: true,
             keeps_definitions: false,
             is_guess: false,
+            has_secrets: false,
         }
     }
 

@@ -94,7 +94,8 @@ pub struct Context {
     pub ignored: Vec<Ignored>,
     /// It could be ignored, and fails the run: `--deny` or the config denies it, or it is of a lost protection.
     pub is_denied: bool,
-    /// Where it lies in the text that a chart gave. Its own span is then that of a value or a template.
+    /// Where it lies in the text that a chart or a remote base gave. Its own span is then that of a value, of a template,
+    /// or of the entry that names the base.
     pub rendered: Option<Span>,
 }
 

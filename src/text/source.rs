@@ -4,6 +4,7 @@
 
 use std::cmp::Ordering;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::atomic::{self, AtomicBool};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
@@ -46,11 +47,17 @@ pub struct Sources {
     /// In the order of their offsets. The first is empty, and stands for no place.
     list: RwLock<Vec<Arc<Source>>>,
     is_full: AtomicBool,
+    /// The files and folders in the cache that the texts ask for, each with the place that does.
+    fetched: RwLock<Vec<(PathBuf, Span)>>,
 }
 
 impl Default for Sources {
     fn default() -> Self {
-        Self { list: RwLock::new(vec![Arc::new(Source::detached(""))]), is_full: false.into() }
+        Self {
+            list: RwLock::new(vec![Arc::new(Source::detached(""))]),
+            is_full: false.into(),
+            fetched: RwLock::default(),
+        }
     }
 }
 
@@ -76,6 +83,15 @@ impl Sources {
         let source = Arc::new(Source { name, text, derivation, start: start as u32, index: OnceLock::new() });
         list.push(Arc::clone(&source));
         source
+    }
+
+    /// Notes that the text at `span` asks for the resolved `path`, which `render fetch` has got.
+    pub fn name_fetched(&self, path: PathBuf, span: Span) {
+        self.fetched.write().unwrap_or_else(PoisonError::into_inner).push((path, span));
+    }
+
+    pub fn fetched_names(&self) -> Vec<(PathBuf, Span)> {
+        self.fetched.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub fn is_full(&self) -> bool {

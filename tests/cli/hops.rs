@@ -162,6 +162,7 @@ fn an_address_in_a_namespace_that_nothing_knows() {
             (config_map("DB_HOST: postgres-rw.database.svc"), MISSING),
             (config_map("DB_HOST: postgres-rw.shop.svc"), FINE),
             (config_map("DB_HOST: other.database.svc"), FINE),
+            (config_map("DB_HOST: team-rw.database.svc") + &spec("AppProject", "team", ""), FINE),
             (config_map("URL: 'https://postgres.example'"), FINE),
             (config_map("DB_HOST: postgres-rw.database.svc") + &object("Namespace", "database", ""), FINE),
         ],

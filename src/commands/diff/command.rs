@@ -231,7 +231,12 @@ fn since<'a>(
         }
     }
     paths.retain(|path| revision.kind(path).is_ok());
+    let unfetched = || run.files.host().map_or(0, |host| host.missing().len());
+    let unfetched_in_new = unfetched();
     let old = project(&earlier, &paths, Paths::Everything, choice, false)?;
+    if unfetched() > unfetched_in_new {
+        notes.push("note: the old side names a chart or base that is not fetched, so its Services count as new; run `render fetch` with the same `--from`".into());
+    }
     let had_it: foldhash::HashSet<&Path> =
         old.builds.iter().filter(|build| build.environment().is_some()).map(Build::path).collect();
     let never_had_it =

@@ -25,7 +25,7 @@ pub fn read(root: &Node, view: &View) -> Order {
     let span = named.map_or(tree::first_key(root), |name| name.span);
     let own = text_at(root, &["metadata", "namespace"]);
     let namespace = tree::setting(spec, "targetNamespace").and_then(Node::text).unwrap_or(own);
-    let mut reader = Reader { view, namespace: own, read: Vec::new() };
+    let mut reader = Reader { view, namespace: own, read: Vec::new(), has_secrets: false };
     let recipe = reader.recipe(root, namespace, span);
     order.add(recipe.map_err(|gap| Unseen { namespace: namespace.into(), ..Unseen::new(gap, span) }));
     order
@@ -52,6 +52,7 @@ struct Reader<'v> {
     /// The HelmRelease's own.
     namespace: &'v str,
     read: Vec<Node>,
+    has_secrets: bool,
 }
 
 impl Reader<'_> {
@@ -86,6 +87,7 @@ impl Reader<'_> {
         let release = Release {
             values,
             drops_defaults,
+            has_secrets: self.has_secrets,
             owner: root.span,
             keeps_hooks: !spec.get("install").is_some_and(|install| tree::is_true(install, "disableHooks")),
             ..Release::new(chart, &release_name(root), namespace, span)
@@ -171,6 +173,7 @@ impl Reader<'_> {
         if data.is_some() && value.is_none() && tree::is_true(entry, "optional") {
             return Ok(None);
         }
+        self.has_secrets |= kind == "Secret" && value.is_some_and(|(_, value)| value.is_some());
         // No finding may show a line of a Secret.
         let hidden = |node: Node| if kind == "Secret" { Node { span, ..node } } else { node };
         match (value.and_then(|(_, value)| value.clone()).map(hidden), entry.text_at(&["targetPath"])) {

@@ -14,6 +14,8 @@ pub struct Variables {
     pub has_unread_source: bool,
     /// The ConfigMaps and Secrets that were found.
     pub sources: Vec<Node>,
+    /// A value was read from a Secret.
+    pub has_secrets: bool,
     /// It substitutes even with no variable.
     is_forced: bool,
 }
@@ -41,6 +43,7 @@ impl Variables {
                 continue;
             };
             for (name, value) in data {
+                variables.has_secrets |= value.is_some() && text_at(source, &["kind"]) == "Secret";
                 let in_config = || stated.iter().find(|entry| entry.key == name).map(|entry| &entry.value);
                 variables.set(&name, value.as_ref().or_else(in_config));
             }

@@ -175,7 +175,9 @@ impl<'a> Store<'a> {
                 .and_then(|(remote, path)| Some((self.files.host()?.fetched(&remote)?, path)));
             let (top, path) = fetched
                 .ok_or_else(|| unknown(span, format!("{} is remote", quoted(&without_login(entry)))))?;
-            (normalized(&top.join(path)), Some(top))
+            let written = normalized(&top.join(path));
+            self.sources.name_fetched(written.clone(), span);
+            (written, Some(top))
         } else {
             (normalized(&folder.real.join(entry)), self.files.fetched_around(&folder.real))
         };

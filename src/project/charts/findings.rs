@@ -1,6 +1,7 @@
-//! Moves a finding from the text that a chart gave to the line that the user can change.
+//! Moves a finding from the text that a chart gave, or that was fetched, to the line that the user can change.
 
-use std::path::Path;
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
 
 use crate::parallel;
 use crate::project::Run;
@@ -28,6 +29,34 @@ pub fn settle(run: &Run, diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
 
 pub fn is_fetched(run: &Run, span: Span) -> bool {
     run.files.fetched_around(Path::new(&run.sources.of(span).name)).is_some()
+}
+
+/// The user's entry that asks for the fetched text at `span`. Of several, that is the one nearest to the finding's build,
+/// and then the one whose path comes nearest to the text's.
+fn naming_entry(run: &Run, mut span: Span, finding: &Diagnostic) -> Span {
+    let path_of = |span: Span| run.files.absolute(Path::new(&run.sources.place(span).source.name));
+    let in_common =
+        |one: &Path, other: &Path| one.iter().zip(other).take_while(|(one, other)| one == other).count();
+    let build =
+        finding.context().builds.first().map(|build| run.files.absolute(&build.location)).unwrap_or_default();
+    let mut names = run.sources.fetched_names();
+    // One base may ask for another.
+    while let Some(top) = run.files.fetched_around(&path_of(span)) {
+        let file = path_of(span);
+        let rank = |(path, entry): &(PathBuf, Span)| {
+            let holder = path_of(*entry);
+            (
+                Reverse((!holder.starts_with(&top), in_common(&holder, &build), in_common(path, &file))),
+                run.sources.place(*entry),
+            )
+        };
+        let Some((_, entry)) = names.extract_if(.., |(path, _)| path.starts_with(&top)).min_by_key(rank)
+        else {
+            break;
+        };
+        span = entry;
+    }
+    span
 }
 
 /// With `wants_value`, a value is looked for even if the template is the user's.
@@ -65,8 +94,12 @@ fn settled(run: &Run, mut one: Diagnostic) -> Option<Diagnostic> {
     if main.span != one.span || main.is_foreign {
         one.problem.remedy = None;
     }
-    one.span = main.span;
-    one.other = one.other.zip(other).map(|((_, label), end)| (end.span, label));
+    if is_fetched(run, main.span) {
+        one.context_mut().rendered.get_or_insert(main.span);
+    }
+    one.span = naming_entry(run, main.span, &one);
+    let other = other.map(|end| naming_entry(run, end.span, &one));
+    one.other = one.other.zip(other).map(|((_, label), span)| (span, label));
     Some(one)
 }
 

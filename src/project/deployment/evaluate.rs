@@ -10,18 +10,24 @@ use crate::deploy::app::{AppId, PATH_MISSING, Substituted};
 use crate::deploy::flux::substitute::Substitution;
 use crate::deploy::flux::variables::Variables;
 use crate::deploy::flux::{self, sources};
+use crate::deploy::known::Known;
 use crate::deploy::order::{Chart, FluxSteps, Recipe, Source};
 use crate::kustomize::{self, Edits, Object, tree};
 use crate::text::quoted;
 use crate::text::yaml::{Entry, Node};
 
 /// All but what Flux does after the build. `place` is the folder of its cluster's root.
-pub fn build(recipe: &Recipe, repository: &Repository, place: Option<&Path>) -> kustomize::Build {
+pub fn build(
+    recipe: &Recipe,
+    repository: &Repository,
+    place: Option<&Path>,
+    known: &Known,
+) -> kustomize::Build {
     let mut built = match &recipe.source {
         Source::Kustomization(edits) => {
             repository.evaluator.build_edited(&repository.shown(&recipe.path), edits, recipe.span)
         }
-        Source::Chart(chart) => render(chart, recipe, repository, place),
+        Source::Chart(chart) => render(chart, recipe, repository, place, known),
         Source::Files(files) => {
             let mut built = kustomize::Build::empty();
             files.iter().for_each(|file| built.include(&repository.manifests(file)));
@@ -52,9 +58,16 @@ pub fn build(recipe: &Recipe, repository: &Repository, place: Option<&Path>) -> 
     built
 }
 
-fn render(chart: &Chart, recipe: &Recipe, repository: &Repository, place: Option<&Path>) -> kustomize::Build {
+fn render(
+    chart: &Chart,
+    recipe: &Recipe,
+    repository: &Repository,
+    place: Option<&Path>,
+    known: &Known,
+) -> kustomize::Build {
     let (run, mut release) = (repository.run, chart.release.clone());
     release.start_at(&repository.root);
+    release.apis.extend(known.apis(repository.charts.may_ask_about(&release), repository));
     let section = run.config.in_cluster(run.files, place, &repository.shown(&recipe.path));
     let version = run.options.cluster.or(&section.cluster).over(Default::default()).version;
     let mut built = repository.charts.render(&release, version);

@@ -1,7 +1,7 @@
 //! Follows apps from their roots, through the objects that they build, since parents patch their children.
 //!
 //! It goes in waves, each on all cores. An app that asks for a source or a variable that no build has given yet waits
-//! until nothing else can go on.
+//! until nothing else can go on. Charts wait for the other builds, whose CustomResourceDefinitions they may ask about.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -34,7 +34,7 @@ pub struct Ground<'a> {
 }
 
 /// Where something stands in the tree of apps.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Position {
     /// Tells its root from the others.
     pub root: usize,
@@ -44,6 +44,8 @@ pub struct Position {
     pub app: Option<Arc<App>>,
     /// The command's paths hold that app, or one above it.
     pub is_asked: bool,
+    /// That app, or one above it, substitutes variables from a Secret.
+    pub has_secrets: bool,
 }
 
 pub struct Made {
@@ -148,6 +150,9 @@ impl<'a> Follower<'a> {
             order.unseen.iter().filter_map(|unseen| Some(repository.root.join(unseen.path.as_ref()?))),
         );
         for recipe in &mut order.recipes {
+            if let Source::Chart(chart) = &mut recipe.source {
+                chart.release.has_secrets |= position.has_secrets;
+            }
             match &recipe.source {
                 Source::Chart(chart) if matches!(chart.release.chart, Location::Remote(..)) => {
                     recipe.path = repository.inside(file)
@@ -177,8 +182,8 @@ impl<'a> Follower<'a> {
     pub fn run(&mut self) -> Result<(), Box<Diagnostic>> {
         loop {
             // What is built comes first when nothing more can be waited for, since it may hold the source of an app.
-            let has_moved = self.read(false)? | self.build() | self.finish(false)?;
-            if !(has_moved || self.finish(true)? || self.read(true)?) {
+            let has_moved = self.read(false)? | self.build(false) | self.finish(false)?;
+            if !(has_moved || self.build(true) || self.finish(true)? || self.read(true)?) {
                 return Ok(());
             }
         }
@@ -225,8 +230,12 @@ impl<'a> Follower<'a> {
         Ok(has_read)
     }
 
-    fn build(&mut self) -> bool {
-        let (orders, repository) = (std::mem::take(&mut self.unbuilt), self.ground.repository);
+    fn build(&mut self, with_charts: bool) -> bool {
+        let is_ready = |order: &mut Vec<(Recipe, Position)>| {
+            with_charts || !order.iter().any(|(recipe, _)| matches!(recipe.source, Source::Chart(_)))
+        };
+        let (orders, repository) =
+            (Vec::from_iter(self.unbuilt.extract_if(.., is_ready)), self.ground.repository);
         // Apps that share a file would otherwise race to parse it.
         let recipes = orders.iter().flatten().map(|(recipe, _)| &recipe.source);
         let files =
@@ -236,7 +245,8 @@ impl<'a> Follower<'a> {
         });
         let built = parallel::map(&orders, |recipes| {
             let mut builds = Vec::from_iter(recipes.iter().map(|(recipe, at)| {
-                evaluate::build(recipe, repository, self.places.get(&at.cluster).map(PathBuf::as_path))
+                let place = self.places.get(&at.cluster).map(PathBuf::as_path);
+                evaluate::build(recipe, repository, place, &self.known[&at.cluster])
             }));
             if recipes.len() > 1 && recipes[0].1.app.is_some() {
                 evaluate::keep_last(builds.iter_mut());
@@ -308,7 +318,7 @@ impl<'a> Follower<'a> {
             }
             let mut built = made.built.clone();
             let substituted = evaluate::finish(&mut built, steps, &app.id, &variables);
-            Some(Some((built, substituted, variables.sources)))
+            Some(Some((built, substituted, variables)))
         });
         let has_finished = finished.iter().any(Option::is_some);
         for (mut made, finished) in unfinished.into_iter().zip(finished) {
@@ -316,8 +326,9 @@ impl<'a> Follower<'a> {
                 self.unfinished.push(made);
                 continue;
             };
-            if let Some((built, substituted, sources)) = finished {
-                made.is_touched |= sources.iter().any(|source| self.scope.has_part_of(source));
+            if let Some((built, substituted, variables)) = finished {
+                made.position.has_secrets |= variables.has_secrets;
+                made.is_touched |= variables.sources.iter().any(|source| self.scope.has_part_of(source));
                 (made.built, made.substituted) = (built, substituted);
                 let known = self.known(&made.position.cluster);
                 made.built.objects.iter().for_each(|object| known.add(object));

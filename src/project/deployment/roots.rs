@@ -72,7 +72,7 @@ impl<'a> Roots<'a> {
         self.follower.places.extend(start.place.clone().map(|place| (cluster.clone(), place)));
         self.follower.known(cluster);
         self.count += 1;
-        Position { root: self.count, cluster: cluster.clone(), app: None, is_asked: false }
+        Position { root: self.count, cluster: cluster.clone(), ..Position::default() }
     }
 
     /// The files that `made` read, by absolute path, each with its cluster.
@@ -211,7 +211,8 @@ impl<'a> Roots<'a> {
     fn first_level(&self, holders: &[&Holder]) -> Result<Vec<Made>, Box<Diagnostic>> {
         let mut trial = Follower::new(self.ground, self.follower.scope.clone(), true);
         for (root, holder) in holders.iter().enumerate() {
-            let position = Position { root, cluster: root.to_string().into(), app: None, is_asked: true };
+            let position =
+                Position { root, cluster: root.to_string().into(), is_asked: true, ..Position::default() };
             holder.apps().for_each(|(_, app)| trial.add_app(app, &position));
         }
         trial.run()?;

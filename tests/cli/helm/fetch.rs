@@ -204,11 +204,11 @@ fn a_range_stays_pinned_until_an_update_and_a_damaged_chart_is_fetched_again() {
     assert_eq!(lab.services(), ["shop/shop ClusterIP 81"]);
 
     lab.repository.commit();
-    let back = lab.shell("exec 2>&1; sed -i s/1.x/1.0.0/ app.yaml; rm -r $OUT/cache; render fetch --from HEAD; render diff --from HEAD .").ok();
-    assert!(
-        back.contains("Fetched 2 sources") && back.contains("81") && !back.contains("not judged"),
-        "{back}"
-    );
+    let half =
+        lab.shell("sed -i s/1.x/1.0.0/ app.yaml; rm -r $OUT/cache; render fetch; render diff --from HEAD .");
+    assert_has(&half.stderr, "run `render fetch` with the same `--from`");
+    let back = lab.shell("exec 2>&1; render fetch --from HEAD; render diff --from HEAD .").ok();
+    assert!(back.contains("81") && !back.contains("not judged") && !back.contains("not fetched"), "{back}");
 }
 
 #[test]
@@ -273,4 +273,54 @@ fn a_chart_comes_from_an_oci_registry_or_from_git() {
     lab.write("flux.yaml", &objects.join("---\n"));
     lab.shell("render fetch").ok();
     assert_eq!(lab.services(), ["shop/git ClusterIP 80", "shop/oci ClusterIP 80"]);
+}
+
+#[test]
+fn a_finding_in_a_remote_base_is_shown_at_the_entry_that_names_it() {
+    let Some(lab) = Lab::with(&[]) else { return };
+    let files = Server::of_files(lab.outside.path("served"));
+    let open = |name| {
+        PLAIN
+            .replace("NAME", name)
+            .replace("ports: [{port: 80}]", "type: LoadBalancer, ports: [{port: 5432}]")
+    };
+    lab.outside.write("served/far.yaml", open("far"));
+    let git = lab.publish_git(&[
+        ("db/kustomization.yaml", "resources: [db.yaml]"),
+        ("db/db.yaml", &open("db")),
+        ("outer/kustomization.yaml", &format!("resources: ['{}/far.yaml']", files.url)),
+    ]);
+    let entry = |path: &str| format!("- {}/team/base//{path}?ref=v1", git.url);
+    lab.write("dev/kustomization.yaml", &format!("resources:\n{}\n", entry("db")));
+    lab.write("prod/kustomization.yaml", &format!("resources:\n{}\n{}\n", entry("outer"), entry("db")));
+    lab.shell("render fetch").ok();
+    let at = |place: &str| format!("public-datastore {place}");
+    assert_eq!(
+        lab.findings(),
+        ["dev/kustomization.yaml:2", "prod/kustomization.yaml:2", "prod/kustomization.yaml:3"].map(at)
+    );
+    assert_has(lab.shell("render check dev -o json").lines()[0]["rendered"].as_str().unwrap(), "port: 5432");
+
+    lab.write(
+        "dev/kustomization.yaml",
+        &format!("resources:\n{} # render: ignore public-datastore\n", entry("db")),
+    );
+    assert_eq!(lab.findings(), ["prod/kustomization.yaml:2", "prod/kustomization.yaml:3"].map(at));
+}
+
+#[test]
+fn what_a_remote_dependency_does_by_itself_is_shown_at_its_entry() {
+    let Some(lab) =
+        Lab::with(&[("web/templates/service.yaml", &SERVICE.replace("{{ .Values.service.port }}", "70000"))])
+    else {
+        return;
+    };
+    let url = lab.publish().url;
+    lab.write(
+        "outer/Chart.yaml",
+        &format!("{ABOUT}dependencies:\n- {{name: web, alias: front, version: 1.0.0, repository: '{url}'}}"),
+    );
+    lab.write("app.yaml", &application("shop", &HERE.replace("web", "outer")));
+    lab.shell("render fetch").ok();
+    assert_eq!(lab.findings(), ["port-out-of-range outer/Chart.yaml:5"]);
 }

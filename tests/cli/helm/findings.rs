@@ -162,3 +162,55 @@ fn the_recorded_charts_show_their_marked_line() {
         assert_has(&check("bad"), shown);
     }
 }
+
+#[test]
+fn a_line_of_a_rendered_file_leads_to_the_value_in_that_line() {
+    let settings = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata:\n  app.yaml: |\n    {{- toYaml .Values.config | nindent 4 }}\n";
+    let values = format!("config:\n  debug: false\n  user: shop\n  url: http://web.shop.svc:81\n{DEFAULTS}");
+    let app = application("web", HERE);
+    let Some(lab) =
+        Lab::with(&[("web/templates/map.yaml", settings), ("web/values.yaml", &values), ("app.yaml", &app)])
+    else {
+        return;
+    };
+    assert_eq!(lab.findings(), ["service-port-missing web/values.yaml:4"]);
+}
+
+#[test]
+fn a_value_is_found_although_the_objects_change_places() {
+    let template = SERVICE
+        .replace(".Release.Name", "index $names $port")
+        .replace(".Values.service.port", "$port")
+        .replace(".Values", "$.Values");
+    let template = format!(
+        "{{{{- $names := dict (toString .Values.a) \"a\" (toString .Values.b) \"b\" }}}}\n{{{{- range $port, $_ := $names }}}}\n---\n{template}{{{{- end }}}}"
+    );
+    let values = format!("a: 70000\nb: 50000\n{DEFAULTS}");
+    let Some(lab) = Lab::with(&[("web/templates/service.yaml", &template), ("web/values.yaml", &values)])
+    else {
+        return;
+    };
+    assert_eq!(lab.findings(), ["port-out-of-range web/values.yaml:1"]);
+}
+
+#[test]
+fn a_template_that_does_not_parse_is_called_so() {
+    let Some(lab) = Lab::with(&[("web/templates/service.yaml", "a: 1\nb: {{ “c” }}")]) else { return };
+    let run = lab.shell("render check . -o json");
+    assert_eq!(run.findings(), ["chart-fails web/templates/service.yaml:2"]);
+    assert_has(&run.stdout, "Helm fails: parse error: ");
+}
+
+#[test]
+fn a_name_that_is_a_key_of_the_values_is_shown_there() {
+    let template =
+        SERVICE.replace(".Values.service.name", "required \"name a port\" (keys .Values.ports | first)");
+    let app = application(
+        "web",
+        &format!("{HERE}\n    helm:\n      valuesObject:\n        ports:\n          Web_UI: {{}}"),
+    );
+    let Some(lab) = Lab::with(&[("web/templates/service.yaml", &template), ("app.yaml", &app)]) else {
+        return;
+    };
+    assert_eq!(lab.findings(), ["invalid-port-name app.yaml:14"]);
+}

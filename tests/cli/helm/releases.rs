@@ -159,3 +159,42 @@ patches: [{target: {name: more}, patch: '[{\"op\": \"replace\", \"path\": \"/spe
     let expected = as_rows(documents(&built.ok()).iter());
     assert_eq!((lab.services(), expected.len()), (expected, 10));
 }
+
+#[test]
+fn a_chart_is_told_of_the_apis_that_its_own_cluster_defines() {
+    let asked = [
+        "mesh.example.com/v1",
+        "mesh.example.com/v1/Door",
+        "mesh.example.com/v0",
+        "mesh.example.com/v1/Wall",
+    ];
+    let ports = asked.iter().zip(1..).map(|(api, port)| {
+        format!("  {{{{- if .Capabilities.APIVersions.Has \"{api}\" }}}}\n  - {{name: p{port}, port: {port}}}\n  {{{{- end }}}}\n")
+    });
+    // It is large enough to be left unparsed at first.
+    let definition = |group: &str| {
+        format!(
+            "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {{name: doors.{group}}}\nspec:\n  group: {group}\n  \
+             names: {{kind: Door}}\n  versions:\n  - {{name: v0, served: false}}\n  - {{name: v1, served: true, deprecationWarning: {}}}\n",
+            "a".repeat(5000)
+        )
+    };
+    let directory = application("definitions", &HERE.replace("web", "plain"));
+    let config = "deploy:\n  bare: [release.yaml]\n  built: [release.yaml, built]\n  later: [release.yaml, directory.yaml]";
+    let Some(lab) = Lab::with(&[
+        ("web/templates/service.yaml", &(SERVICE.to_owned() + &String::from_iter(ports))),
+        ("release.yaml", &helm_release("web", LOCAL)),
+        ("built/kustomization.yaml", "resources: [door.yaml]"),
+        ("built/door.yaml", &definition("mesh.example.com")),
+        ("directory.yaml", &directory),
+        ("plain/door.yaml", &definition("mesh.example.com")),
+        (".render-config.yaml", config),
+    ]) else {
+        return;
+    };
+    assert_eq!(lab.services(), ["", " 1 2", " 1 2"].map(|ports| format!("shop/web ClusterIP 80{ports}")));
+
+    lab.renders();
+    lab.write("plain/other.yaml", &definition("other.example.com"));
+    assert_eq!((lab.services().len(), lab.renders()), (3, 0));
+}

@@ -114,3 +114,29 @@ fn a_secret_is_neither_printed_nor_cached() {
         "{shown}"
     );
 }
+
+#[test]
+fn a_value_from_a_secret_is_not_cached_in_another_kind() {
+    let template =
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: '{{ upper .Values.word }}' } }";
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: own, namespace: shop}, stringData: {word: hidden, all: 'word: hidden'}}";
+    let substituting = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: apps, namespace: shop}\n\
+        spec: {path: apps, sourceRef: {kind: GitRepository, name: flux-system}, postBuild: {substituteFrom: [{kind: Secret, name: own}]}}";
+    for (values, root, is_cached) in [
+        ("valuesFrom: [{kind: Secret, name: own, valuesKey: all}]", "", false),
+        ("valuesFrom: [{kind: Secret, name: own, valuesKey: word, targetPath: word}]", "", false),
+        ("values: {word: '${word}'}", substituting, false),
+        ("values: {word: hidden}", "", true),
+    ] {
+        let release = helm_release("web", &format!("{LOCAL}\n  {values}"));
+        let files = [
+            ("web/templates/map.yaml", template),
+            ("apps/secret.yaml", secret),
+            ("apps/release.yaml", &release),
+            ("root.yaml", root),
+        ];
+        let Some(lab) = Lab::with(&files) else { return };
+        assert_eq!(lab.services(), ["shop/web ClusterIP 80"]);
+        assert_eq!(lab.shell("grep -rq HIDDEN $OUT/cache").code == 0, is_cached, "{values}");
+    }
+}
