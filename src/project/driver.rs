@@ -433,7 +433,7 @@ impl<'a> Driver<'a> {
         };
         let candidates = Vec::from_iter(self.selection.inputs.iter().filter(is_candidate));
         let found =
-            crate::parallel::each(&candidates, |input| self.evaluators.at(&input.path).unlisted(&input.path));
+            crate::parallel::map(&candidates, |input| self.evaluators.at(&input.path).unlisted(&input.path));
         // A generated file that is left over has a diagnostic of its own.
         found
             .into_iter()

@@ -11,6 +11,7 @@ use super::overlays::graph::Graph;
 use super::overlays::mentions::Mentions;
 use super::overlays::{Evaluators, own_kustomization};
 use super::{Run, discover};
+use crate::parallel;
 use crate::text::files::{Files, Listing};
 
 /// Outside git the working directory may be the whole disk.
@@ -60,8 +61,8 @@ impl<'a> Surroundings<'a> {
         let unknown = folders
             .into_iter()
             .filter(|folder| !graph.has_read(folder) && (folder.starts_with(self.root()) || !self.is_git()));
-        let above = Vec::from_iter(unknown.filter_map(|folder| own_kustomization(self.files, folder)));
-        self.add(run, evaluators, graph, above.iter());
+        let above = parallel::map(&Vec::from_iter(unknown), |folder| own_kustomization(self.files, folder));
+        self.add(run, evaluators, graph, above.iter().flatten());
     }
 
     /// Adds to `graph` every kustomization in the repository that uses one of the absolute `paths`, directly or not.

@@ -2,6 +2,7 @@
 # $ render trace http://orders.shop/ new --client front/web
 # $ render trace http://orders.shop/ old --client front/web
 # $ render diff old new
+# $ render diff old base
 # $ render report old
 # file: old/kustomization.yaml
 resources: [../base, policy.yaml]

@@ -381,3 +381,21 @@ fn the_apps_of_a_dropped_layer_go_with_it_and_become_no_roots() {
         );
     }
 }
+
+#[test]
+fn a_root_of_flux_that_does_not_parse_is_an_error() {
+    for (version, kind) in [
+        ("kustomize.toolkit.fluxcd.io/v1", "Kustomization"),
+        ("source.toolkit.fluxcd.io/v1", "GitRepository"),
+        ("fluxcd.controlplane.io/v1", "FluxInstance"),
+    ] {
+        let root = format!(
+            "apiVersion: {version}\nkind: {kind}\nmetadata:\n  name: apps\n namespace: flux-system\n"
+        );
+        let scratch = Scratch::committed(&[("clusters/prod/apps.yaml", &root)]);
+        for arguments in [&["."][..], &["--hook", "clusters/prod/apps.yaml"]] {
+            let run = scratch.render(&[&["check", "-o", "json"], arguments].concat());
+            assert_eq!((run.code, &run.lines()[0]["code"]), (1, &"yaml-syntax".into()), "{run:?}");
+        }
+    }
+}

@@ -188,6 +188,19 @@ fn gateways_and_scrapers_are_held_against_the_policies() {
 }
 
 #[test]
+fn stated_pods_hold_only_for_their_own_gateway() {
+    let route =
+        "parentRefs: [{name: edge, namespace: one}], rules: [{backendRefs: [{name: orders, port: 80}]}]";
+    let all = orders()
+        + &object("gateway.networking.k8s.io/v1 HTTPRoute", "shop/orders", route)
+        + &on_orders(&format!("{{from: [{{{FRONT}}}]}}"));
+    for (gateway, expected) in [("one/edge", BLOCKED), ("two/edge", "")] {
+        let config = format!("gateways: {{edge: {{gateway: {gateway}, pods: elsewhere/proxy}}}}");
+        assert_eq!(codes(&[("all.yaml", &all), (".render-config.yaml", &config)]), expected);
+    }
+}
+
+#[test]
 fn dns_is_blocked_only_if_no_rule_could_let_it_out() {
     const DNS: &str = "policy-blocks-dns";
     let shop = "{to: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: shop}}}]}";

@@ -180,7 +180,7 @@ fn what_is_unseen_makes_it_unknown() {
             SHOP.replace("port: 80}]\n---", "port: 80, weight: 0}]\n---"),
             "stops the rule of HTTPRoute api has no backend",
         ),
-        (policy("api"), "unknown NetworkPolicy p may block it"),
+        (policy("api"), "stops no ingress rule of NetworkPolicy p"),
         (policy("db"), "arrives"),
     ] {
         expect(&manifests, &format!("{CART} => {expected}"));

@@ -6,6 +6,7 @@ use super::lookup::Judge;
 use super::party::{Party, Role, Seen};
 use crate::deploy::build::Build;
 use crate::graph::attachment::{Attachment, class_of, namespace_of};
+use crate::graph::gateway_reach;
 use crate::graph::index::{Mark, PlacedManifest, PlacedWorkload, Search};
 use crate::ir::{Peer, Peers, Source, Spanned};
 use crate::kube::kinds::{self, ViaKind};
@@ -56,10 +57,8 @@ impl<'a> Judge<'_, 'a> {
                 attachment.gateways.iter().flat_map(|gateway| &self.graph.fronts[gateway.id].services);
             found.extend(entries.flat_map(|&service| self.graph.pods_behind(service)));
         }
-        let mut described = route.object.origin.gateway.iter().chain(&route.build.configured_gateways);
-        let stated = described
-            .find(|gateway| gateway.via().name == via.name)
-            .and_then(|gateway| gateway.pods.as_ref());
+        let mut described = gateway_reach::stated(route, attachment, &[]).into_iter().flatten();
+        let stated = described.find_map(|gateway| gateway.pods.as_ref());
         let seen = if matches!(controller, "alb" | "gce" | "azure") {
             Seen::Outside(None)
         } else {

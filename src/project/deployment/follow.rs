@@ -192,7 +192,7 @@ impl<'a> Follower<'a> {
     /// Reads the apps that need not wait, and gives whether there was one.
     fn read(&mut self, is_forced: bool) -> Result<bool, Box<Diagnostic>> {
         let unread = std::mem::take(&mut self.unread);
-        let orders = parallel::each(&unread, |(object, position)| {
+        let orders = parallel::map(&unread, |(object, position)| {
             let (view, id) = (self.view(&position.cluster), AppId::of(&object.root)?);
             let order = match object.doubt {
                 Some(span) => Order::unseen(Gap::Uncertain, span),

@@ -92,7 +92,7 @@ pub fn read(source: &Source, reading: Reading) -> Contents {
         };
         let is_broken_spec = document.root.is_none() && sniff::is_spec_text(text, reading.may_be_spec);
         let is_broken = document.diagnostics.iter().any(|diagnostic| diagnostic.is_error());
-        let is_broken_related = is_broken && sniff::mentions_related_kind(text);
+        let is_broken_related = is_broken && (sniff::mentions_related_kind(text) || sniff::is_for_flux(text));
         if is_broken
             && !reading.is_final
             && !is_broken_spec

@@ -144,7 +144,13 @@ pub fn is_related_text(text: &str) -> bool {
         _ => values_of(text, &KIND).any(|(kind, _)| Kind::is_known(kind)),
     };
     // A Service that gets this far is Knative's.
-    is_known && top_level(text, &KIND) != Some("Service") && values_of(text, &API_VERSION).next().is_some()
+    (is_known && top_level(text, &KIND) != Some("Service") && values_of(text, &API_VERSION).next().is_some())
+        || is_for_flux(text)
+}
+
+/// Whether it holds an object of Flux's, whose kinds have names that other tools use too.
+pub fn is_for_flux(text: &str) -> bool {
+    values_of(text, &API_VERSION).any(|(version, is_top_level)| is_top_level && version.contains("fluxcd."))
 }
 
 /// Whether a document that does not parse is meant as a spec.

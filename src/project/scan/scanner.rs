@@ -69,12 +69,17 @@ impl<'a> Scanner<'a> {
             _ if sniff::mentions_service(text) || sniff::mentions_checked_kind(text) => {
                 self.parse(input, file, reading, is_draft)
             }
-            _ if sniff::mentions_settings(text) => match self.parse(input, file, reading, is_draft) {
-                Scanned::File(file) if file.skip_reason.is_none() && file.diagnostics.is_empty() => {
+            _ if sniff::mentions_settings(text) => {
+                let is_for_flux = sniff::is_for_flux(text);
+                match self.parse(input, file, reading, is_draft) {
                     Scanned::File(file)
+                        if file.skip_reason.is_none() && (is_for_flux || file.diagnostics.is_empty()) =>
+                    {
+                        Scanned::File(file)
+                    }
+                    _ => Scanned::Other,
                 }
-                _ => Scanned::Other,
-            },
+            }
             _ => Scanned::Other,
         }
     }
