@@ -70,7 +70,7 @@ fn kind_key(gateway: &Node) -> Option<&'static str> {
 /// The controller that this layer names, by itself or by its class.
 fn controller_name(layer: &Node) -> Option<&str> {
     let usual = || Some(Controller::of_ingress_class(layer.text_at(&["ingress"])?)?.name);
-    layer.text_at(&["controller"]).or_else(|| usual())
+    layer.text_at(&["controller"]).or_else(usual)
 }
 
 /// What is left of a layer beneath one that changes the gateway's controller.
