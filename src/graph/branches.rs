@@ -11,7 +11,8 @@ use super::index::{Mark, PerObject, PlacedManifest};
 use super::links::LinkId;
 use super::objects::Objects;
 use crate::kube::kinds::{
-    self, Action, Backend, Destination, Match, Path, Redirect, RouteName, RouteRule, Tls, Traffic, Written,
+    self, Action, Backend, Destination, Match, Path, Redirect, RouteName, RouteRule, Tls, Traffic, Usage,
+    Written,
 };
 use crate::text::Span;
 use crate::text::limits::NESTING;
@@ -136,7 +137,7 @@ impl<'a> Spelling<'_, 'a> {
                 Destination::Service(position) => {
                     legs.push(leg(End::Service(LinkId(self.links_of[route.id].start + position))))
                 }
-                Destination::Other(name) => legs.push(leg(End::Unknown(Gap::NotAService(name.text.clone())))),
+                Destination::Other(name) => legs.extend(self.ends_of_other(route, name).into_iter().map(leg)),
                 Destination::Split(name) => match self.named(route, name, stops) {
                     Ok(splits) => {
                         let mut inner =
@@ -152,6 +153,21 @@ impl<'a> Spelling<'_, 'a> {
             }
         }
         legs
+    }
+
+    /// Where a backend leads that is no Service. If a Rollout writes it, that is to its Services, in shares that change.
+    fn ends_of_other(&self, route: PlacedManifest<'a>, name: &Written) -> Vec<End<'a>> {
+        let mut rollouts = self.objects.steering(route.build, route.namespace(), route.name());
+        rollouts.retain(|_| route.is(&kinds::INGRESS));
+        let gap = match rollouts.first() {
+            Some(rollout) => Gap::Steered(rollout.title().into()),
+            None => Gap::NotAService(name.text.clone()),
+        };
+        let links = rollouts
+            .iter()
+            .flat_map(|rollout| self.links_of[rollout.id].clone().zip(&rollout.object.references));
+        let links = links.filter(|(_, reference)| reference.usage == Usage::Rollout);
+        links.map(|(link, _)| End::Service(LinkId(link))).chain([End::Unknown(gap)]).collect()
     }
 
     fn split(&self, split: PlacedManifest<'a>, before: &[Stop<'a>]) -> Vec<Leg<'a>> {

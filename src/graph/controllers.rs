@@ -156,6 +156,11 @@ impl Nearby for InCluster<'_, '_> {
         };
         near_miss().or_else(namesake).map(|one| one.body)
     }
+
+    fn may_be_steered(&self, ingress: &Manifest) -> bool {
+        self.objects.has_unseen(self.from, ingress.namespace())
+            || !self.objects.steering(self.from, ingress.namespace(), ingress.name()).is_empty()
+    }
 }
 
 /// The Ingresses that share a load balancer, by its name. Of those that set the same for it, only one is kept.

@@ -25,6 +25,8 @@ pub enum Gap {
     Unevaluated(Text),
     /// The backend of this name is something else than a Service.
     NotAService(Text),
+    /// By the Rollout of this title.
+    Steered(Text),
     /// Routes hand requests on to each other in a circle, or too often.
     Circle,
     /// The object or the pods with this title state no namespace.
@@ -60,6 +62,7 @@ impl fmt::Display for Gap {
                 write!(out, "{title} may be changed by a part of its build that was not evaluated")
             }
             Gap::NotAService(name) => write!(out, "the backend {name} is no Service"),
+            Gap::Steered(rollout) => write!(out, "{rollout} sets the shares of its Services"),
             Gap::NamespaceOf(title) => write!(out, "the inputs do not show the namespace of {title}"),
             Gap::PodLabels(title) => write!(out, "the inputs do not show every label of {title}"),
             Gap::AddressOf(title, range) => {

@@ -115,7 +115,8 @@ pub enum Mark<'a> {
     Selects(&'a str, &'a str),
     /// A name that it had before a kustomization changed it.
     FormerName(&'a str),
-    /// The name of an object that a policy is for. It is empty for a policy that names none, or selects more.
+    /// The name of an object that a policy is for, or of an Ingress that a Rollout steers. It is empty for a policy that
+    /// names none, or selects more.
     Targets(&'a str),
     /// Every object has this one.
     Any,
@@ -182,7 +183,9 @@ fn marks_of(object: &Object) -> impl Iterator<Item = Mark<'_>> {
             .chain(selects.then_some(""))
             .map(Mark::Targets)
     });
+    let steered = object.workload().into_iter().flat_map(|workload| &workload.steered_ingresses);
     labels
+        .chain(steered.map(|name| Mark::Targets(name)))
         .chain(selector.map(|(key, value)| Mark::Selects(key, value)))
         .chain(formers)
         .chain(targets)

@@ -277,3 +277,36 @@ fn no_search_gives_up_in_a_crowd() {
     }
     assert_eq!(codes(&Scratch::with(&[("all.yaml", &text)]), &["."]), ["selector-misses", "service-missing"]);
 }
+
+#[test]
+fn an_alb_action_that_a_rollout_writes_leads_to_its_services() {
+    let backend = "{service: {name: root, port: {name: use-annotation}}}";
+    let rule =
+        format!("{{host: a.example, http: {{paths: [{{path: /, pathType: Prefix, backend: {backend}}}]}}}}");
+    let ingress = object(
+        "networking.k8s.io/v1",
+        "Ingress",
+        "site",
+        &format!("{{ingressClassName: alb, rules: [{rule}]}}"),
+    );
+    for (steered, expected, found) in [
+        (
+            "ingress: site",
+            &["shop/stable a.example /", "shop/canary a.example /", "- a.example /"][..],
+            &[][..],
+        ),
+        ("ingresses: [site]", &["shop/stable a.example /", "shop/canary a.example /", "- a.example /"], &[]),
+        ("ingress: other", &["- a.example /"], &["route-not-served"]),
+    ] {
+        let canary = format!(
+            "{{stableService: stable, canaryService: canary, trafficRouting: {{alb: {{{steered}}}}}}}"
+        );
+        let rollout =
+            object("argoproj.io/v1alpha1", "Rollout", "web", &format!("{{strategy: {{canary: {canary}}}}}"));
+        let services = (service("stable", "shop") + &service("canary", "shop"))
+            .replace("spec: {", "spec: {type: NodePort, ");
+        let all = [services, ingress.clone(), rollout].concat();
+        assert_eq!(ways(&all), expected, "{steered}");
+        assert_eq!(codes(&Scratch::with(&[("all.yaml", &all)]), &["."]), found, "{steered}");
+    }
+}

@@ -7,6 +7,7 @@ use super::outcome::{Doubt, Step, Trace, Verdict};
 use super::precedence::{self, Choice, Contender};
 use super::tracer::InCluster;
 use crate::graph::branches::{End, Leg};
+use crate::graph::gap::Gap;
 use crate::graph::routes::Entrance;
 use crate::kube::kinds::{Condition, PathKind};
 use crate::platform::gateways::Dialect;
@@ -114,6 +115,7 @@ impl<'a> InCluster<'_, 'a> {
     fn shared_out(&self, entrance: &Entrance<'_, 'a>) -> Trace {
         let (title, legs) = (entrance.route.placed.title(), &entrance.branch.legs);
         let total: f64 = legs.iter().map(|leg| leg.weight).sum();
+        let is_steered = legs.iter().any(|leg| matches!(leg.end, End::Unknown(Gap::Steered(_))));
         let (mut all, mut verdicts) = (Trace::default(), Vec::new());
         for leg in legs.iter() {
             let mut trace = match &leg.end {
@@ -130,7 +132,7 @@ impl<'a> InCluster<'_, 'a> {
                 End::Unknown(gap) => Trace::unknown(gap.clone()),
             };
             trace.backends.iter_mut().for_each(|backend| backend.weight = leg.weight);
-            if let Some(step) = trace.steps.first_mut().filter(|_| legs.len() > 1) {
+            if let Some(step) = trace.steps.first_mut().filter(|_| legs.len() > 1 && !is_steered) {
                 step.note = format!("{:.0}%: {}", 100.0 * leg.weight / total, step.note);
             }
             all.steps.extend(leg.stops.iter().map(|stop| Step::new(stop.object, stop.span, "shares it out")));

@@ -320,6 +320,7 @@ fn inspect(view: &View) -> Vec<Diagnostic> {
         if backend.text_at(&["port", "name"]) == Some("use-annotation")
             && let Some(name) = Written::at(backend, &["name"]).filter(|name| !is_placeholder(&name.text))
             && view.annotation(PREFIX, &format!("actions.{}", name.text)).is_none()
+            && !view.nearby.may_be_steered(view.object)
         {
             let message = format!("no annotation defines the action {}", quoted(&name.text));
             found.push(

@@ -15,6 +15,9 @@ pub trait Nearby {
 
     /// An object that a reference to a missing one was probably meant for. `None` if something unseen may supply it.
     fn meant(&self, kind: &'static Kind, namespace: &str, name: &str) -> Option<&Manifest>;
+
+    /// Whether a Rollout, seen or not, may write an action into an Ingress.
+    fn may_be_steered(&self, ingress: &Manifest) -> bool;
 }
 
 /// An Ingress of a group, with its class.
