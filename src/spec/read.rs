@@ -119,7 +119,9 @@ impl Reader {
         items: &'i [T],
         mut read: impl FnMut(&mut Self, &'i T) -> Option<R>,
     ) -> Option<Vec<R>> {
-        let results: Vec<R> = items.iter().filter_map(|item| read(self, item)).collect();
+        // Some results outlive their Service, so they get no room to spare.
+        let mut results = Vec::with_capacity(items.len());
+        results.extend(items.iter().filter_map(|item| read(self, item)));
         if results.len() == items.len() { Some(results) } else { None }
     }
 

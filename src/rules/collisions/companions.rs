@@ -59,6 +59,14 @@ fn collision(problem: Problem, (claim, span): Holder, (first, first_span): Holde
 }
 
 impl<'c> Ledger<'c> {
+    /// It is filled on one core, so it starts with room for so many routes.
+    pub fn for_routes(count: usize) -> Self {
+        let mut ledger = Self::default();
+        ledger.names.reserve(count);
+        ledger.routes.reserve(count);
+        ledger
+    }
+
     pub fn take(&mut self, claim: &'c Claim, companions: &'c Companions, found: &mut Vec<Diagnostic>) {
         for object in &companions.routes {
             if let Some(clash) =

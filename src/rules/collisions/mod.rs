@@ -246,7 +246,8 @@ pub fn check(new: &[&[Claim]], live: &[&[Claim]], cluster: &ClusterSettings) -> 
     let mut diagnostics = Vec::new();
     let mut names: HashMap<&Identity, &Claim> =
         HashMap::with_capacity(new.iter().map(|claims| claims.len()).sum());
-    let mut of_companions = companions::Ledger::default();
+    let routes = new.iter().copied().flatten().filter_map(Claim::companions).map(|all| all.routes.len());
+    let mut of_companions = companions::Ledger::for_routes(routes.sum());
     let mut node_ports_left = Some(cluster.node_ports.clone().count() as u32);
     for claim in new.iter().copied().flatten() {
         match names.entry(&claim.who) {

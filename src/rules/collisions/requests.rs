@@ -38,6 +38,10 @@ impl<R, H> Default for Requests<'_, R, H> {
 }
 
 impl<'r, R: Copy + Eq + Hash, H: Copy> Requests<'r, R, H> {
+    pub fn reserve(&mut self, routes: usize) {
+        self.holders.reserve(routes);
+    }
+
     /// Records the holder, and gives an earlier one of the same requests.
     pub fn take(&mut self, requests: R, on: On<'r>, holder: H) -> Option<H> {
         let next = self.parts.len();
