@@ -115,6 +115,8 @@ pub enum Gap {
     /// Its path is not in the checkout, and may be in the tag, commit or submodule that it takes.
     OtherRevision,
     PathMissing,
+    /// Its source is packed from some folder, and none in the checkout surely has its path.
+    Packed,
     Plugin(Text),
     Jsonnet,
     /// Another tool has yet to fill in this text.
@@ -156,6 +158,7 @@ impl fmt::Display for Gap {
             Gap::Artifact(name) => write!(out, "the artifact {} is no plain copy of folders", quoted(name)),
             Gap::OtherRevision => out.write_str("its path is not in the revision that is checked out"),
             Gap::PathMissing => out.write_str("its path does not exist"),
+            Gap::Packed => out.write_str("the inputs do not show which folder its source is packed from"),
             Gap::Plugin(name) if name.is_empty() => out.write_str("it runs a plugin"),
             Gap::Plugin(name) => write!(out, "it runs the plugin {}", quoted(name)),
             Gap::Jsonnet => out.write_str("it has Jsonnet files"),

@@ -44,7 +44,7 @@ pub struct Origin {
     pub gateway: Option<Arc<Gateway>>,
     /// Something that `render` could not evaluate may have changed it.
     pub is_uncertain: bool,
-    /// What a Service was called before a kustomization renamed or moved it, from the first on.
+    /// What it was called before a kustomization renamed it, from the first on. For a Service, a move counts too.
     pub former: Vec<FormerName>,
 }
 

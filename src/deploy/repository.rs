@@ -8,6 +8,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use ignore::gitignore::Gitignore;
 
 use super::app::Gap;
+use crate::text::Span;
 use crate::text::files::normalized;
 use crate::text::placeholder::is_placeholder;
 use crate::text::yaml::Node;
@@ -21,6 +22,9 @@ pub trait Checkout: Sync {
     fn is_in_submodule(&self, path: &Path) -> bool;
 
     fn is_spec(&self, path: &Path) -> bool;
+
+    /// The file that holds `span`.
+    fn file_of(&self, span: Span) -> PathBuf;
 
     /// At any depth, in order.
     fn files_below(&self, folder: &Path) -> Arc<[PathBuf]>;
@@ -50,7 +54,9 @@ fn identity(url: &str) -> String {
     let url = url.trim().to_lowercase();
     let (host, path) = match url.split_once("://") {
         Some((_, rest)) => rest.split_once('/').unwrap_or((rest, "")),
-        None => url.split_once(':').unwrap_or(("", &url)),
+        None if url.contains(':') => url.split_once(':').unwrap_or_default(),
+        // Argo CD takes this for an SSH address too.
+        None => url.split_once('/').filter(|(host, _)| host.contains('@')).unwrap_or(("", &url)),
     };
     let host = host.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or_default();
     format!("{host}/{}", path.trim_matches('/').trim_end_matches(".git"))
@@ -151,7 +157,11 @@ mod tests {
     #[test]
     fn a_repository_is_the_same_over_every_protocol() {
         let repository = Repository::new(["git@Git.example.com:team/deploy.git"].into_iter());
-        for url in ["https://git.example.com/team/deploy", "ssh://git@git.example.com:22/Team/deploy.git/"] {
+        for url in [
+            "https://git.example.com/team/deploy",
+            "git@git.example.com/team/deploy",
+            "ssh://git@git.example.com:22/Team/deploy.git/",
+        ] {
             assert!(repository.is_surely(Origin::Url(url)), "{url}");
         }
         assert!(!repository.is_surely(Origin::Url("https://git.example.com/team/deploy-old")));

@@ -10,9 +10,9 @@ use super::gap::Gap;
 use super::index::{Mark, PerObject, PlacedManifest};
 use super::links::LinkId;
 use super::objects::Objects;
+use super::steering;
 use crate::kube::kinds::{
-    self, Action, Backend, Destination, Match, Path, Redirect, RouteName, RouteRule, Tls, Traffic, Usage,
-    Written,
+    self, Action, Backend, Destination, Match, Path, Redirect, RouteName, RouteRule, Tls, Traffic, Written,
 };
 use crate::text::Span;
 use crate::text::limits::NESTING;
@@ -41,10 +41,17 @@ pub struct Branch<'a> {
     pub legs: Arc<[Leg<'a>]>,
 }
 
+impl<'a> Branch<'a> {
+    /// The legs that get requests while no Rollout runs.
+    pub fn usual_legs(&self) -> impl Iterator<Item = &Leg<'a>> {
+        self.legs.iter().filter(|leg| leg.weight > 0.0)
+    }
+}
+
 /// One share of a branch's requests.
 #[derive(Clone)]
 pub struct Leg<'a> {
-    /// Never 0.
+    /// 0 for a Service that gets requests only while a Rollout runs.
     pub weight: f64,
     /// The splits on the way.
     pub stops: Vec<Stop<'a>>,
@@ -131,19 +138,27 @@ impl<'a> Spelling<'_, 'a> {
 
     fn legs(&self, route: PlacedManifest<'a>, backends: &'a [Backend], stops: &[Stop<'a>]) -> Vec<Leg<'a>> {
         let mut legs = Vec::new();
-        for backend in backends.iter().filter(|backend| backend.weight > 0) {
+        for backend in backends {
             let leg = |end| Leg { weight: backend.weight.into(), stops: Vec::new(), end };
             match &backend.to {
                 Destination::Service(position) => {
-                    legs.push(leg(End::Service(LinkId(self.links_of[route.id].start + position))))
+                    let name = route.object.references[*position].name().map_or("", |name| &name.text);
+                    if backend.weight > 0
+                        || self.objects.is_weighted_by_rollout(route.build, route.namespace(), name)
+                    {
+                        legs.push(leg(End::Service(LinkId(self.links_of[route.id].start + position))));
+                    }
+                    let canaries = self.objects.canaries(self.links_of, route, name).into_iter();
+                    legs.extend(canaries.map(|link| Leg { weight: 0.0, ..leg(End::Service(link)) }));
                 }
+                _ if backend.weight == 0 => {}
                 Destination::Other(name) => legs.extend(self.ends_of_other(route, name).into_iter().map(leg)),
                 Destination::Split(name) => match self.named(route, name, stops) {
                     Ok(splits) => {
                         let mut inner =
                             Vec::from_iter(splits.into_iter().flat_map(|split| self.split(split, stops)));
                         let sum: f64 = inner.iter().map(|leg| leg.weight).sum();
-                        if backends.len() > 1 {
+                        if backends.len() > 1 && sum > 0.0 {
                             inner.iter_mut().for_each(|leg| leg.weight *= f64::from(backend.weight) / sum);
                         }
                         legs.extend(inner);
@@ -157,17 +172,13 @@ impl<'a> Spelling<'_, 'a> {
 
     /// Where a backend leads that is no Service. If a Rollout writes it, that is to its Services, in shares that change.
     fn ends_of_other(&self, route: PlacedManifest<'a>, name: &Written) -> Vec<End<'a>> {
-        let mut rollouts = self.objects.steering(route.build, route.namespace(), route.name());
-        rollouts.retain(|_| route.is(&kinds::INGRESS));
+        let rollouts = self.objects.writing_actions(route.build, route.body);
         let gap = match rollouts.first() {
             Some(rollout) => Gap::Steered(rollout.title().into()),
             None => Gap::NotAService(name.text.clone()),
         };
-        let links = rollouts
-            .iter()
-            .flat_map(|rollout| self.links_of[rollout.id].clone().zip(&rollout.object.references));
-        let links = links.filter(|(_, reference)| reference.usage == Usage::Rollout);
-        links.map(|(link, _)| End::Service(LinkId(link))).chain([End::Unknown(gap)]).collect()
+        let links = rollouts.iter().flat_map(|&rollout| steering::services_of(self.links_of, rollout));
+        links.map(|(link, _)| End::Service(link)).chain([End::Unknown(gap)]).collect()
     }
 
     fn split(&self, split: PlacedManifest<'a>, before: &[Stop<'a>]) -> Vec<Leg<'a>> {

@@ -154,12 +154,13 @@ impl Nearby for InCluster<'_, '_> {
                 .find(|one| !is_placeholder(one.namespace()));
             found.filter(|_| !self.objects.has_unseen(self.from, namespace))
         };
-        near_miss().or_else(namesake).map(|one| one.body)
+        let renamed = || all.find(Search::build(self.from, namespace), &[Mark::FormerName(name)]).next();
+        renamed().or_else(near_miss).or_else(namesake).map(|one| one.body)
     }
 
     fn may_be_steered(&self, ingress: &Manifest) -> bool {
         self.objects.has_unseen(self.from, ingress.namespace())
-            || !self.objects.steering(self.from, ingress.namespace(), ingress.name()).is_empty()
+            || !self.objects.writing_actions(self.from, ingress).is_empty()
     }
 }
 

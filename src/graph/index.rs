@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 use crate::deploy::build::{Build, BuildId};
 use crate::deploy::object::Object;
 use crate::kube::ServiceView;
-use crate::kube::kinds::Manifest;
+use crate::kube::kinds::{Manifest, Steered};
 use crate::kube::workload::Workload;
 use crate::rules::service::ServiceObject;
 use crate::text::spelling::Lexicon;
@@ -115,9 +115,10 @@ pub enum Mark<'a> {
     Selects(&'a str, &'a str),
     /// A name that it had before a kustomization changed it.
     FormerName(&'a str),
-    /// The name of an object that a policy is for, or of an Ingress that a Rollout steers. It is empty for a policy that
-    /// names none, or selects more.
+    /// The name of an object that a policy is for. It is empty for a policy that names none, or selects more.
     Targets(&'a str),
+    /// What a Rollout changes, by name.
+    Steers(Steered, &'a str),
     /// Every object has this one.
     Any,
 }
@@ -183,9 +184,9 @@ fn marks_of(object: &Object) -> impl Iterator<Item = Mark<'_>> {
             .chain(selects.then_some(""))
             .map(Mark::Targets)
     });
-    let steered = object.workload().into_iter().flat_map(|workload| &workload.steered_ingresses);
+    let steered = object.workload().into_iter().flat_map(|workload| &workload.steered);
     labels
-        .chain(steered.map(|name| Mark::Targets(name)))
+        .chain(steered.map(|(how, name)| Mark::Steers(*how, name)))
         .chain(selector.map(|(key, value)| Mark::Selects(key, value)))
         .chain(formers)
         .chain(targets)

@@ -23,6 +23,7 @@ pub mod serving;
 mod settings;
 pub mod settling;
 pub mod sockets;
+mod steering;
 pub mod trace;
 pub mod tunnels;
 pub mod way_in;

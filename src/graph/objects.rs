@@ -5,8 +5,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::index::{
-    Index, Mark, ObjectId, PerObject, Placed, PlacedManifest, PlacedWorkload, Search, Steps,
-    may_be_same_namespace,
+    Index, Mark, ObjectId, PerObject, Placed, PlacedManifest, Search, Steps, may_be_same_namespace,
 };
 use crate::deploy::app::Tool;
 use crate::deploy::build::Build;
@@ -181,11 +180,6 @@ impl<'a> Objects<'a> {
             || [&kinds::PROMETHEUS, &kinds::GATEWAY]
                 .iter()
                 .any(|kind| self.of_kind(kind).find(search, &[]).next().is_some())
-    }
-
-    /// The Rollouts that write an action into an Ingress.
-    pub fn steering(&self, from: &Build, namespace: &str, ingress: &str) -> Vec<PlacedWorkload<'a>> {
-        self.workloads.nearest(from, namespace, &[Mark::Targets(ingress)], |_| true)
     }
 
     /// Whether something that `render` does not see into may put objects into `namespace`.

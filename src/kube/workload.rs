@@ -48,8 +48,8 @@ pub struct Workload {
     pub pod_labels_span: Span,
     /// The labels that a Rollout gives to some of its pods for a time.
     pub passing_labels: Vec<StringMap>,
-    /// The Ingresses into which a Rollout writes an ALB action that leads to its Services.
-    pub steered_ingresses: Vec<Text>,
+    /// What a Rollout changes to move requests between its Services, by name.
+    pub steered: Vec<(kinds::Steered, Text)>,
     pub ports: Vec<ContainerPort>,
     pub listening: Listening,
     pub tunnel: Option<kinds::Agent>,
@@ -106,7 +106,7 @@ impl Workload {
             pod_labels_span: labels.map_or(name_span, |entry| entry.key_span),
             ports: manifest.ports().map(ContainerPort::from).chain(of_sidecars).collect(),
             passing_labels: passing_labels(root),
-            steered_ingresses: steered_ingresses(root),
+            steered: kinds::steered_by(root),
             tunnel: manifest.pod.and_then(kinds::Agent::in_pod),
             listening: Listening::read(manifest.pod, &Vec::from_iter(running())),
             replicas,
@@ -234,13 +234,6 @@ impl<'n> WorkloadManifest<'n> {
     fn init_containers(self) -> impl Iterator<Item = &'n Node> {
         self.pod.into_iter().flat_map(|pod| listed(pod, &["spec", "initContainers"]))
     }
-}
-
-fn steered_ingresses(root: &Node) -> Vec<Text> {
-    let alb = root.at(&["spec", "strategy", "canary", "trafficRouting", "alb"]);
-    let names =
-        alb.into_iter().flat_map(|alb| [kinds::each(alb, "ingress"), kinds::each(alb, "ingresses")].concat());
-    names.filter_map(Node::text).map(Text::from).collect()
 }
 
 fn passing_labels(root: &Node) -> Vec<StringMap> {

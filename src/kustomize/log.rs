@@ -12,7 +12,7 @@ declare_rules! {
     ///
     /// `kustomize build` stops at such a mistake, so nothing of the build reaches the cluster. The message names
     /// the cause: a missing resource, a patch that finds no object, an object that is listed twice, and the like.
-    pub(super) KUSTOMIZE_REFUSES = Broken("kustomize-refuses");
+    pub KUSTOMIZE_REFUSES = Broken("kustomize-refuses");
 
     /// kustomize reads a file as something other than what it says.
     ///

@@ -18,7 +18,7 @@ pub mod tree;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use log::{Gap, Input, Role};
+pub use log::{Gap, Input, KUSTOMIZE_REFUSES, Role};
 pub use object::{Identity, Object};
 pub use read::{Cache, Edits, Outline, flatten, parse_inline};
 pub use traps::unlisted::is_partial_service;

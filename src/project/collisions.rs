@@ -61,6 +61,10 @@ fn of_first_owners<'b>(members: &[&'b Build], diagnostics: &mut Vec<Diagnostic>)
             if span == claim.name_span && [owner, build].iter().any(|build| build.name.app.is_none()) {
                 continue;
             }
+            // Two roots may lead to one app.
+            if span == claim.name_span && owner.name.app == build.name.app {
+                continue;
+            }
             let [one, other] =
                 [owner, build].map(|build| build.name.app.clone().unwrap_or_else(|| build.name.to_string()));
             let message = format!("{one} and {other} both deploy the Service {}", quoted(&claim.id()));

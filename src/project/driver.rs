@@ -102,8 +102,8 @@ impl Run<'_> {
             self.finish(scan, overlays, compiling, request.together, std::mem::take(&mut driver.diagnostics));
         deployment.mark_undeployed(&mut project.builds);
         judge(&mut driver, &mut project);
-        deployment::findings::adjust(self, &mut project);
         project.inventory.deployment = deployment;
+        deployment::findings::adjust(self, &mut project);
 
         project.inventory.outputs = Output::all(self.files, std::mem::take(&mut driver.outputs));
         driver.add_builds_of_outputs(&mut project);

@@ -32,6 +32,9 @@ use crate::platform::{Controllers, Platforms};
 use crate::text::{Help, Problem, Rule, quoted};
 use service::ServiceObject;
 
+/// The rules on what goes wrong only without `--server-side`.
+pub static OF_CLIENT_SIDE_APPLY: [&Rule; 2] = [&ports::PORT_SHARED_BY_PROTOCOLS, &size::TOO_LARGE_TO_APPLY];
+
 pub static RULES: crate::text::RuleLists = &[
     addresses::RULES,
     annotations::RULES,

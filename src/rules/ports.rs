@@ -31,7 +31,7 @@ declare_rules! {
     /// That is valid, but client-side `kubectl apply` tells ports apart by number alone. When you later change
     /// either port, it says "configured" and drops the change, or deletes both ports. Apply with
     /// `--server-side`, and then ignore this warning.
-    PORT_SHARED_BY_PROTOCOLS = Advice("port-shared-by-protocols");
+    pub(super) PORT_SHARED_BY_PROTOCOLS = Advice("port-shared-by-protocols");
 }
 
 const KUBELET_PORT: i32 = 10250;

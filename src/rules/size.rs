@@ -15,7 +15,7 @@ declare_rules! {
     ///
     /// Client-side apply copies the whole manifest into an annotation, and the annotations may hold 256 KiB in
     /// all. Make the Service smaller. Or apply it with `--server-side`, and then ignore this warning.
-    TOO_LARGE_TO_APPLY = Advice("too-large-to-apply");
+    pub(super) TOO_LARGE_TO_APPLY = Advice("too-large-to-apply");
 }
 
 const REQUEST_BYTES: usize = 3 * 1024 * 1024;

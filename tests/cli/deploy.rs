@@ -399,3 +399,59 @@ fn a_root_of_flux_that_does_not_parse_is_an_error() {
         }
     }
 }
+
+#[test]
+fn a_folder_that_a_plugin_deploys_need_not_build_as_it_is() {
+    for (source, expected) in
+        [("path: app, plugin: {name: own}", &[][..]), ("path: app", &["kustomize-refuses"])]
+    {
+        let scratch = Scratch::with(&[
+            ("apps.yaml", &argo("app", source, "namespace: shop")),
+            ("app/kustomization.yaml", "resources: [written-by-the-plugin.yaml]\n"),
+        ]);
+        assert_eq!(lines(scratch.render(&["check", ".", "-o", "json"]), &["code"]), expected, "{source}");
+    }
+}
+
+#[test]
+fn a_trap_of_client_side_apply_is_none_under_flux() {
+    let dns = DB.replace("{port: 5432}", "{name: tcp, port: 53}, {name: udp, port: 53, protocol: UDP}");
+    for (app, expected) in [
+        (flux("db", "./db", ""), &[][..]),
+        (argo("db", "path: db", "namespace: shop"), &["port-shared-by-protocols"]),
+    ] {
+        let scratch = Scratch::with(&[("apps.yaml", &app), ("db/db.yaml", &dns)]);
+        assert_eq!(lines(scratch.render(&["check", ".", "-o", "json"]), &["code"]), expected, "{app}");
+    }
+}
+
+#[test]
+fn an_artifact_is_packed_from_the_folder_above_its_app_that_has_the_path() {
+    for kind in ["OCIRepository", "Bucket"] {
+        let packed = |path: &str| {
+            let app = flux("db", path, OPEN).replace("GitRepository", kind);
+            Scratch::with(&[("k8s/clusters/prod/apps.yaml", &app), ("k8s/apps/db/db.yaml", DB)])
+        };
+        for path in ["./apps/db", "./k8s/apps/db"] {
+            assert_eq!(rows(&packed(path)), ["prod db LoadBalancer"], "{path}");
+        }
+        let unknown = packed("./made/by/ci").render(&["check", ".", "--verbose"]);
+        assert!(
+            unknown.stdout.contains("0 warnings") && unknown.stderr.contains("is packed from"),
+            "{}",
+            unknown.stderr
+        );
+    }
+}
+
+#[test]
+fn an_app_that_two_roots_lead_to_owns_its_service_once() {
+    for (second, expected) in [("db", &[][..]), ("other", &["service-owned-twice"])] {
+        let scratch = Scratch::with(&[
+            ("argocd/dev/apps.yaml", &argo("db", "path: db", "name: edge, namespace: shop")),
+            ("argocd/prod/apps.yaml", &argo(second, "path: db", "name: edge, namespace: shop")),
+            ("db/db.yaml", DB),
+        ]);
+        assert_eq!(lines(scratch.render(&["check", ".", "-o", "json"]), &["code"]), expected, "{second}");
+    }
+}

@@ -310,3 +310,43 @@ fn an_alb_action_that_a_rollout_writes_leads_to_its_services() {
         assert_eq!(codes(&Scratch::with(&[("all.yaml", &all)]), &["."]), found, "{steered}");
     }
 }
+
+fn rollout(routing: &str) -> String {
+    let canary = format!("{{stableService: stable, canaryService: canary, trafficRouting: {{{routing}}}}}");
+    let spec = format!("{{strategy: {{canary: {canary}}}}}");
+    service("stable", "shop")
+        + &service("canary", "shop")
+        + &object("argoproj.io/v1alpha1", "Rollout", "web", &spec)
+}
+
+#[test]
+fn the_canary_of_a_rollout_has_the_ways_in_that_it_gets_while_that_runs() {
+    let ingress = |backend: &str| {
+        let path = format!(
+            "{{path: /, pathType: Prefix, backend: {{service: {{name: {backend}, port: {{number: 80}}}}}}}}"
+        );
+        let spec =
+            format!("{{ingressClassName: nginx, rules: [{{host: a.example, http: {{paths: [{path}]}}}}]}}");
+        object("networking.k8s.io/v1", "Ingress", "site", &spec)
+    };
+    let backends = "[{name: stable, port: 80, weight: 100}, {name: canary, port: 80, weight: 0}]";
+    let spec = format!(
+        "{{parentRefs: [{{name: edge}}], hostnames: [a.example], rules: [{{backendRefs: {backends}}}]}}"
+    );
+    let weighted = gateway_api("HTTPRoute", "site", &spec);
+    let both = ["shop/stable a.example /", "shop/canary a.example /"];
+    for (route, routing, expected) in [
+        (ingress("stable"), "nginx: {stableIngress: site}", &both[..]),
+        (ingress("stable"), "nginx: {stableIngresses: [other, site]}", &both),
+        (ingress("stable"), "nginx: {stableIngress: other}", &both[..1]),
+        (ingress("stable"), "alb: {ingress: site}", &both[..1]),
+        (ingress("shop"), "nginx: {stableIngress: site}", &["- a.example /"]),
+        (weighted.clone(), "plugins: {argoproj-labs/gatewayAPI: {httpRoute: site}}", &both),
+        (weighted.clone(), "nginx: {stableIngress: site}", &both[..1]),
+    ] {
+        let all = rollout(routing) + &route;
+        assert_eq!(ways(&all), expected, "{all}");
+        let trace = pipe(&["trace", "http://a.example/", "-"], &all).stdout;
+        assert_eq!(trace.contains("during a rollout"), expected.len() == 2, "{trace}");
+    }
+}

@@ -24,11 +24,11 @@ fn ranges() -> Value {
 fn gateway(random: &mut Rng) -> Value {
     let (secret, certificate) =
         (json!([{}, {"secret": "edge"}, {"issuer": "ca"}]), json!([{}, {"certificate": "cert"}]));
-    let (kind, tls) = match random.usize(..10) {
+    let (kind, tls) = match random.usize(..14) {
         0 | 1 => (json!({"ingress": "nginx"}), secret),
         2 | 3 => (json!({"ingress": "traefik"}), secret),
         4 | 5 => (json!({"ingress": "alb"}), certificate),
-        6 => {
+        6..=10 => {
             let classes = json!([
                 "gce",
                 "gce-internal",
@@ -119,8 +119,15 @@ fn with_null(mut values: Value) -> Value {
 }
 
 pub fn spec(random: &mut Rng) -> Value {
+    // Most controllers refuse most keys, and would seldom give any output.
+    let is_plain = random.usize(..3) == 0;
     let mut component = |name: &str| {
-        let routes = Vec::from_iter((0..random.usize(1..3)).map(|index| route(random, name, index)));
+        let routes = if is_plain {
+            let route = json!({"host": format!("{name}.example.com")});
+            vec![if random.usize(..4) == 0 { with(route, undoing(random)) } else { route }]
+        } else {
+            Vec::from_iter((0..random.usize(1..3)).map(|index| route(random, name, index)))
+        };
         json!({"ports": {"http": 80, "https": 443, "grpc": 9000, "dns": "53/udp"}, "tls": {"secret": name}, "route": routes})
     };
     let components = json!({"web": component("web"), "api": component("api")});

@@ -54,7 +54,8 @@ fn input<'p>(environment: Option<&'p str>, project: &'p Project, uncertain: &mut
     const REASON: &str = "a part of its build that cannot be evaluated may change it";
     let mut input = Input { environment, services: project.services().collect(), ..Input::default() };
     for build in &project.builds {
-        input.renamed.extend(build.objects.iter().filter(|object| !object.origin.former.is_empty()));
+        let services = build.objects.iter().filter(|object| object.service().is_some());
+        input.renamed.extend(services.filter(|object| !object.origin.former.is_empty()));
         for own in &build.objects {
             let Some(object) = own.manifest().filter(|object| companions::is_candidate(object)) else {
                 continue;

@@ -66,8 +66,24 @@ pub fn folder(root: &Node, view: &View) -> Result<(PathBuf, Option<Arc<Gitignore
     // `include` adds folders of other repositories.
     let may_have_more = revisions.iter().any(|entry| entry.value.text().is_some_and(is_pinned))
         || spec.is_some_and(|spec| spec.get("include").is_some());
-    let folder = view.repository.folder(view.checkout, origin, &path, may_have_more)?;
+    let is_packed = matches!(kind, "OCIRepository" | "Bucket");
+    if is_packed && let Some(whole) = packed_from(&path, root, view.checkout) {
+        path = whole.to_string_lossy().into_owned();
+    }
+    let folder = match view.repository.folder(view.checkout, origin, &path, may_have_more) {
+        Err(Gap::PathMissing) if is_packed => Err(Gap::Packed),
+        found => found,
+    }?;
     Ok((folder, spec.and_then(|spec| patterns(spec.text_at(&["ignore"])?))))
+}
+
+/// No manifest shows which folder is packed into an artifact. It is taken to be the only one above the Kustomization at
+/// `root` that has `path`. Gives that path from the root of the repository.
+fn packed_from(path: &str, root: &Node, checkout: &dyn Checkout) -> Option<PathBuf> {
+    let (path, file) = (from_root(path), checkout.file_of(root.span));
+    let candidates = file.ancestors().skip(1).map(|above| above.join(&path));
+    let mut fitting = candidates.filter(|whole| !whole.starts_with("..") && checkout.is_folder(whole));
+    fitting.next().filter(|_| fitting.next().is_none() && !path.as_os_str().is_empty())
 }
 
 /// The source of an ArtifactGenerator's artifact, and where `path` lies in that. The artifact must copy whole folders

@@ -14,6 +14,7 @@ mod pod_monitors;
 mod policies;
 mod policy_ports;
 mod policy_selectors;
+mod policy_targets;
 mod pools;
 mod ports;
 mod rollouts;
@@ -70,6 +71,7 @@ pub fn check(graph: &Graph) -> Vec<Diagnostic> {
         passthrough::check,
         routes::check,
         policies::check,
+        policy_targets::check,
         pools::check,
         cilium_pools::check,
         certificates::check,

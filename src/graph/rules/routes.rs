@@ -141,7 +141,7 @@ fn ends<'g>(graph: &'g Graph, branch: &'g Branch) -> Vec<(&'g str, String)> {
         End::Response(status) => ("", format!("status {status}")),
         End::Unknown(_) => ("", "another backend".into()),
     };
-    branch.legs.iter().map(|leg| end(&leg.end)).collect()
+    branch.usual_legs().map(|leg| end(&leg.end)).collect()
 }
 
 fn conflict(graph: &Graph, address: Address, first: Holder, second: Holder) -> Option<Diagnostic> {

@@ -95,7 +95,7 @@ impl<'a> InCluster<'_, 'a> {
         contender
             .location
             .clone()
-            .map_or_else(|| branch.legs.iter().map(end).chain(filter).collect(), |url| vec![url])
+            .map_or_else(|| branch.usual_legs().map(end).chain(filter).collect(), |url| vec![url])
     }
 
     fn through(&self, contender: &Contender<'_, 'a>) -> Trace {
@@ -133,13 +133,19 @@ impl<'a> InCluster<'_, 'a> {
             };
             trace.backends.iter_mut().for_each(|backend| backend.weight = leg.weight);
             if let Some(step) = trace.steps.first_mut().filter(|_| legs.len() > 1 && !is_steered) {
-                step.note = format!("{:.0}%: {}", 100.0 * leg.weight / total, step.note);
+                step.note = if leg.weight > 0.0 {
+                    format!("{:.0}%: {}", 100.0 * leg.weight / total, step.note)
+                } else {
+                    format!("during a rollout: {}", step.note)
+                };
             }
             all.steps.extend(leg.stops.iter().map(|stop| Step::new(stop.object, stop.span, "shares it out")));
             all.steps.extend(trace.steps);
-            all.backends.extend(trace.backends);
             all.findings.extend(trace.findings);
-            verdicts.push(trace.verdict);
+            if leg.weight > 0.0 {
+                all.backends.extend(trace.backends);
+                verdicts.push(trace.verdict);
+            }
         }
         let first = |name| verdicts.iter().find(|verdict| verdict.name() == name);
         all.verdict = match (first("stops"), first("unknown").or(verdicts.first())) {

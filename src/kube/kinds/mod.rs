@@ -37,4 +37,5 @@ pub use route::*;
 pub use selector::{Selector, Term};
 pub use table::*;
 pub use tunnel::{Agent, tunnel_route};
+pub use workloads::{Steered, steered_by};
 pub use written::{Written, each};

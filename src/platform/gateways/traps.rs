@@ -26,7 +26,8 @@ declare_rules! {
     /// An allow list or a login on a route keeps nobody out.
     ///
     /// The annotation is for another controller or another kind of route, or another setting takes its place. Protect
-    /// the route as its controller does, and only then remove the annotation.
+    /// the route as its controller does, and only then remove the annotation. Or a policy misses its target, which is
+    /// misspelt, renamed by a kustomization, or in another namespace.
     pub ROUTE_FILTER_IGNORED = Exposed("route-filter-ignored");
 
     /// A route leads to an ExternalName Service, which its controller refuses by default.

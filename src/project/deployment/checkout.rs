@@ -14,7 +14,7 @@ use crate::project::overlays::FromSpecs;
 use crate::project::{Run, compile, discover};
 use crate::text::files::Listing;
 use crate::text::yaml::{self, Dialect, Node, Text};
-use crate::text::{Diagnostic, quoted};
+use crate::text::{Diagnostic, Span, quoted};
 
 /// A file that is no manifest, and its documents if it parses.
 type Settings = (Input, Option<Vec<Node>>);
@@ -169,6 +169,10 @@ impl Checkout for Repository<'_> {
         text.is_some_and(|text| {
             sniff::is_spec_text(&text, discover::is_named_as_spec(path)) || manifest::is_plainly_a_spec(&text)
         })
+    }
+
+    fn file_of(&self, span: Span) -> PathBuf {
+        self.inside(Path::new(&*self.run.sources.of(span).name))
     }
 
     fn files_below(&self, folder: &Path) -> Arc<[PathBuf]> {

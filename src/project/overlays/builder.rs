@@ -114,7 +114,7 @@ impl Builder<'_> {
     }
 }
 
-/// Each former identity of a Service ended where the next got its name, or else its namespace.
+/// Each former identity ended where the next got its name, or else its namespace.
 fn former_names(object: &kustomize::Object) -> Vec<FormerName> {
     let later = object.former.iter().skip(1).chain([&object.identity]);
     let ended = |(former, next): (&kustomize::Identity, &kustomize::Identity)| {
@@ -124,7 +124,7 @@ fn former_names(object: &kustomize::Object) -> Vec<FormerName> {
         FormerName { name: former.name.clone(), namespace: former.namespace.clone(), changed_at }
     };
     let changes = object.former.iter().zip(later).filter(|(former, next)| {
-        former.kind == "Service" && (&former.name, &former.namespace) != (&next.name, &next.namespace)
+        former.name != next.name || (former.kind == "Service" && former.namespace != next.namespace)
     });
     changes.map(ended).collect()
 }

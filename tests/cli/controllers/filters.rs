@@ -166,3 +166,54 @@ fn diff_warns_when_a_filter_is_widened_or_lost() {
         assert_eq!(Vec::from_iter(codes).join(" "), expected, "{old}\n{new}");
     }
 }
+
+#[test]
+fn a_policy_that_misses_its_target_is_found_where_the_files_show_what_was_meant() {
+    const LOGIN: &str = "basicAuth: {users: {name: staff}}";
+    const FOUND: &str = "route-filter-ignored exposed";
+    let backend = |name: &str| {
+        let spec = format!(
+            "spec: {{targetRef: {{kind: Service, name: {name}}}, default: {{securityPolicy: office}}}}"
+        );
+        object("networking.gke.io/v1 GCPBackendPolicy", "shop/p", &spec)
+    };
+    let istio = "spec: {targetRefs: [{kind: Gateway, name: egde}], action: DENY, rules: [{}]}";
+    for (policies, expected) in [
+        (policy("shop/p", "HTTPRoute site", LOGIN), ""),
+        (policy("shop/p", "HTTPRoute stie", LOGIN), FOUND),
+        (policy("infra/p", "HTTPRoute site", LOGIN), FOUND),
+        (policy("shop/p", "Gateway edge", LOGIN), FOUND),
+        (policy("shop/p", "HTTPRoute unrelated", LOGIN), ""),
+        (policy("shop/p", "HTTPRoute stie", "cors: {allowOrigins: ['*']}"), ""),
+        (policy("shop/p", "HTTPRoute stie", LOGIN) + &policy("shop/q", "HTTPRoute site", LOGIN), ""),
+        (object("security.istio.io/v1 AuthorizationPolicy", "infra/p", istio), FOUND),
+        (backend("web"), ""),
+        (backend("wbe"), FOUND),
+    ] {
+        assert_eq!(
+            findings(&project(&(on_gateway("gatewayClassName: eg") + &policies))),
+            expected,
+            "{policies}"
+        );
+    }
+}
+
+#[test]
+fn an_overlay_that_renames_a_route_from_under_its_filter_is_found() {
+    for (gateway, expected) in [
+        ("gateway: infra/edge, controller: envoy", "service-missing broken, route-filter-ignored exposed"),
+        ("ingress: traefik", "route-not-served broken"),
+    ] {
+        let spec = format!(
+            "namespace: shop\ngateways: {{edge: {{{gateway}}}}}\n\
+             components: {{admin: {{ports: 80, route: {{host: a.example, allow: 10.0.0.0/8}}}}}}\n"
+        );
+        let written = pipe(&["-"], spec).stdout;
+        let overlay = |more: &str| {
+            let kustomization = format!("resources: [all.yaml]\n{more}");
+            findings(&Scratch::with(&[("all.yaml", &written), ("kustomization.yaml", &kustomization)]))
+        };
+        assert_eq!(overlay(""), "");
+        assert_eq!(overlay("namePrefix: x-"), expected);
+    }
+}

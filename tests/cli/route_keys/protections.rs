@@ -52,7 +52,7 @@ fn stated<'s>(spec: &'s Value, line: &Value) -> &'s Value {
 fn each_stated_protection_is_in_the_graph_of_the_output_or_the_run_fails() {
     let (mut random, mut seen) = (seeded(), BTreeMap::<String, usize>::new());
     let mut missing = Vec::new();
-    for _ in 0..case_count(200) {
+    for _ in 0..case_count(500) {
         let spec = random_route_keys::spec(&mut random);
         let (run, gateway) = (pipe(&["-"], spec.to_string()), &spec["gateways"]["edge"]);
         if run.code != 0 {
@@ -93,11 +93,19 @@ fn each_stated_protection_is_in_the_graph_of_the_output_or_the_run_fails() {
         }
     }
     assert!(missing.is_empty(), "{}", missing.join("\n\n"));
-    for wanted in ["nginx", "traefik", "alb", "envoy"]
-        .iter()
-        .flat_map(|name| ["allow", "TLS", "reach"].map(|what| format!("{what} on {name}")))
-    {
-        assert!(seen.contains_key(&wanted), "no case had {wanted}: {seen:?}");
+    // Cloudflare Tunnel refuses each of the three.
+    let mut wanted = vec![("TLS", "gce")];
+    for controller in ["nginx", "traefik", "alb", "envoy"] {
+        wanted.extend(["allow", "TLS", "reach"].map(|what| (what, controller)));
+    }
+    for controller in ["gce-internal", "azure-application-gateway", "tailscale", "cilium", "istio"] {
+        wanted.extend(["TLS", "reach"].map(|what| (what, controller)));
+    }
+    for (what, controller) in wanted {
+        assert!(
+            seen.contains_key(&format!("{what} on {controller}")),
+            "no case had {what} on {controller}: {seen:?}"
+        );
     }
     println!("{seen:?}");
 }
