@@ -139,7 +139,7 @@ impl<'a> Charts<'a> {
                     values_in(parsed, release, build)?
                 }
                 Values::File { location, span, is_optional } => {
-                    match self.values_file(location, *span, *is_optional, build)? {
+                    match self.values_file(release, location, *span, *is_optional, build)? {
                         Some(source) => {
                             values_in(yaml::parse_serially(&source, Dialect::Kubectl), release, build)?
                         }
@@ -148,8 +148,9 @@ impl<'a> Charts<'a> {
                 }
                 Values::Set { path, value } => set(&mut merged, path, value.clone()).map(|()| None)?,
                 Values::SetFile { path, location, span } => {
-                    let text =
-                        self.values_file(location, *span, false, build)?.map(|source| source.text.clone());
+                    let text = self
+                        .values_file(release, location, *span, false, build)?
+                        .map(|source| source.text.clone());
                     set(&mut merged, path, Node::computed(*span, text.unwrap_or_default())).map(|()| None)?
                 }
             };
@@ -162,6 +163,7 @@ impl<'a> Charts<'a> {
 
     fn values_file(
         &self,
+        release: &Release,
         location: &Location,
         span: Span,
         is_optional: bool,
@@ -174,9 +176,8 @@ impl<'a> Charts<'a> {
             if is_optional {
                 return Ok(None);
             }
-            build
-                .diagnostics
-                .push(CHART_FAILS.says(&message, "correct the path, or remove the entry").at(span));
+            let finding = CHART_FAILS.says(&message, "correct the path, or remove the entry").at(span);
+            build.diagnostics.extend((!release.is_guess).then_some(finding));
             return Err(gap(message));
         }
         let bytes = shelf.files.read(&path, limits::FILE_BYTES);

@@ -29,7 +29,7 @@ pub struct Release {
     pub keeps_tests: bool,
     pub keeps_hooks: bool,
     pub keeps_definitions: bool,
-    /// Nothing deploys it: its name is made up, and it may lack values.
+    /// Nothing deploys it, or only an app that comes from the defaults of such a chart. It may lack values.
     pub is_guess: bool,
     /// A value may come from a Secret. The chart can write that anywhere, so its output is not cached.
     pub has_secrets: bool,

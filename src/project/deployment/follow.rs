@@ -46,6 +46,8 @@ pub struct Position {
     pub is_asked: bool,
     /// That app, or one above it, substitutes variables from a Secret.
     pub has_secrets: bool,
+    /// Its root is a chart with its defaults, which whoever installs it may replace.
+    pub is_guess: bool,
 }
 
 pub struct Made {
@@ -152,6 +154,7 @@ impl<'a> Follower<'a> {
         for recipe in &mut order.recipes {
             if let Source::Chart(chart) = &mut recipe.source {
                 chart.release.has_secrets |= position.has_secrets;
+                chart.release.is_guess |= position.is_guess;
             }
             match &recipe.source {
                 Source::Chart(chart) if matches!(chart.release.chart, Location::Remote(..)) => {

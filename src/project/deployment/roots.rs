@@ -189,7 +189,7 @@ impl<'a> Roots<'a> {
                 let stem = place.file_stem().unwrap_or_default().to_string_lossy();
                 let cluster =
                     Text::from(stem.strip_prefix("values-").filter(|_| has_variants).unwrap_or(OWN_NAME));
-                let position = self.start(&cluster, None, true);
+                let position = Position { is_guess: !has_variants, ..self.start(&cluster, None, true) };
                 let recipe =
                     Recipe { path: repository.inside(folder), ..Chart::recipe(release, None, Vec::new()) };
                 let order = Order { recipes: vec![recipe], ..Order::default() };

@@ -123,6 +123,24 @@ fn the_applications_of_a_chart_are_followed() {
 }
 
 #[test]
+fn an_application_from_the_defaults_of_a_chart_may_lack_values() {
+    let file = "{valueFiles: ['values-{{ .Values.stage }}.yaml']}";
+    for helm in [file, "{valuesObject: {stage: '{{ .Values.stage }}'}}"] {
+        let template = application("db", &format!("{HERE}\n    helm: {helm}"));
+        let needy = format!("# {{{{ required \"no stage\" .Values.stage }}}}\n{SERVICE}");
+        let files = [
+            ("apps/Chart.yaml", ABOUT),
+            ("apps/templates/app.yaml", &template),
+            ("web/templates/service.yaml", &needy),
+        ];
+        let Some(lab) = Lab::with(&files) else { return };
+        assert_eq!(lab.findings(), [""; 0], "{helm}");
+        lab.write("apps/values-prod.yaml", "other: 1");
+        assert!(lab.findings()[0].starts_with("chart-fails"), "{helm}");
+    }
+}
+
+#[test]
 fn a_chart_is_told_the_version_and_the_apis_of_its_cluster() {
     let template = format!(
         "{{{{ if .Capabilities.APIVersions.Has \"monitoring.coreos.com/v1/ServiceMonitor\" }}}}\n{}{{{{ end }}}}",
