@@ -455,3 +455,22 @@ fn an_app_that_two_roots_lead_to_owns_its_service_once() {
         assert_eq!(lines(scratch.render(&["check", ".", "-o", "json"]), &["code"]), expected, "{second}");
     }
 }
+
+#[test]
+fn an_app_that_only_has_the_name_of_bootstrap_is_no_root() {
+    let scratch = Scratch::with(&[
+        ("start/all.yaml", &flux("all", "./apps", "")),
+        ("apps/apps.yaml", &(flux("flux-system", "./controllers", "") + &flux("db", "./db", OPEN))),
+        ("controllers/kustomization.yaml", "resources: []\n"),
+        ("db/db.yaml", DB),
+    ]);
+    assert_eq!(rows(&scratch), ["in-cluster db LoadBalancer"]);
+}
+
+#[test]
+fn a_port_that_a_variable_hides_is_shown_as_unknown() {
+    let table = Scratch::with(&[("db.yaml", &DB.replace(" [{port: 5432}]", "\n  - port: ${PORT}"))])
+        .render(&["report", "."])
+        .stdout;
+    assert!(table.contains(" ?/TCP"), "{table}");
+}

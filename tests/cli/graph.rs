@@ -350,3 +350,19 @@ fn the_canary_of_a_rollout_has_the_ways_in_that_it_gets_while_that_runs() {
         assert_eq!(trace.contains("during a rollout"), expected.len() == 2, "{trace}");
     }
 }
+
+#[test]
+fn a_namespace_that_the_inputs_make_and_leave_empty_may_have_any_service() {
+    let pod = |id: &str| {
+        let container = "{name: a, env: [{name: PROXY, value: 'http://squid.egress.svc:80'}]}";
+        object("v1", "Pod", id, &format!("{{containers: [{container}]}}"))
+    };
+    let namespace = "---\n{apiVersion: v1, kind: Namespace, metadata: {name: egress}}\n";
+    for (more, is_found) in
+        [(String::new(), true), (namespace.into(), false), (pod("egress/other") + namespace, true)]
+    {
+        let all = service("squid", "other") + &pod("web") + &more;
+        let found = codes(&Scratch::with(&[("all.yaml", &all)]), &["."]);
+        assert_eq!(found.contains(&"service-missing".into()), is_found, "{all}");
+    }
+}

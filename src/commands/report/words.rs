@@ -25,7 +25,9 @@ impl Row<'_> {
                 format!(":{}", target_text(&port.target_port))
             };
             let node = port.node_port.map_or(String::new(), |number| format!(" (node {number})"));
-            format!("{}{target}/{}{node}", port.port, port.protocol)
+            // A placeholder is decoded as 0, which no port has.
+            let number = if port.port == 0 { "?".into() } else { port.port.to_string() };
+            format!("{number}{target}/{}{node}", port.protocol)
         };
         self.ports.iter().map(describe).collect::<Vec<_>>().join(", ")
     }

@@ -17,6 +17,8 @@ pub const NAME: &str = "flux-system";
 pub struct Bootstrap {
     pub kustomization: Node,
     pub url: Option<Text>,
+    /// Its Kustomization is in a file, and not implied.
+    pub is_written: bool,
 }
 
 impl Bootstrap {
@@ -27,7 +29,7 @@ impl Bootstrap {
         top: Option<&Path>,
     ) -> Option<Self> {
         if Tool::of(root) == Some(Tool::Flux) {
-            let own = Self { kustomization: root.clone(), url: None };
+            let own = Self { kustomization: root.clone(), url: None, is_written: true };
             let source = root.text_at(&["spec", "sourceRef", "name"])?;
             let is_source = |other: &Node| other.text_at(&["metadata", "name"]) == Some(source);
             let url = beside.find_map(|other| other.text_at(&["spec", "url"]).filter(|_| is_source(other)));
@@ -57,7 +59,7 @@ impl Bootstrap {
             "metadata": {"name": name, "namespace": namespace},
             "spec": {"path": path, "prune": true, "sourceRef": {"kind": "GitRepository", "name": name}},
         });
-        Self { kustomization: Node::from_json(&kustomization, span), url: None }
+        Self { kustomization: Node::from_json(&kustomization, span), url: None, is_written: false }
     }
 
     pub fn path(&self) -> PathBuf {

@@ -179,8 +179,20 @@ impl<'a> Inquiry<'_, 'a> {
         found.find(|service| could_be_meant(self.link, service) && service.id != self.link.referrer.id)
     }
 
+    /// The inputs make the namespace in which the reference looks, and run nothing there.
+    fn is_filled_from_elsewhere(&self) -> bool {
+        let (objects, from, namespace) =
+            (&self.graph.objects, self.link.referrer.build, self.link.namespace());
+        let mut workloads = objects.workloads.find(Search::inputs(from, namespace), &[]);
+        !objects.shared(&kinds::NAMESPACE, from, "", Mark::Name(namespace)).is_empty()
+            && workloads.next().is_none()
+    }
+
     fn in_other_namespace(&self) -> Option<Evidence> {
         let service = self.fitting("", &self.name.text).filter(|_| !self.link.may_be_domain())?;
+        if self.link.states_other_namespace() && self.is_filled_from_elsewhere() {
+            return None;
+        }
         let namespace = quoted(service.object.namespace());
         let help = match (&self.link.reference.target, self.link.reference.usage) {
             (Target::Named { namespace: Some(_), .. }, _) => {

@@ -12,7 +12,7 @@ use crate::deploy::app::Tool;
 use crate::deploy::argo::OWN_NAME;
 use crate::deploy::flux::bootstrap::{self, Bootstrap};
 use crate::deploy::order::{Chart, Order, Recipe, Source};
-use crate::deploy::repository::Checkout;
+use crate::deploy::repository::{Checkout, from_root};
 use crate::deploy::{applied, stage};
 use crate::kustomize::{Edits, Object};
 use crate::project::charts::find::guessed_releases;
@@ -40,10 +40,21 @@ pub struct Roots<'a> {
 /// The bootstraps whose path is in the checkout, each once.
 pub fn bootstraps<'h>(holders: &'h [Holder], ground: &Ground) -> Vec<(Bootstrap, &'h Holder)> {
     let (repository, mut found) = (ground.repository, IndexMap::new());
+    let apps = holders.iter().flat_map(Holder::apps).filter(|(id, _)| id.tool == Tool::Flux);
+    let paths = apps.filter_map(|(_, app)| app.root.text_at(&["spec", "path"]));
+    let deployed: HashSet<PathBuf> = paths.map(from_root).filter(|path| path != Path::new("")).collect();
     for holder in holders {
+        let file = repository.inside(&holder.file);
+        // An ordinary app that installs Flux may have bootstrap's name.
+        let is_child = |one: &Bootstrap| {
+            one.is_written
+                && !file.starts_with(one.path())
+                && file.ancestors().any(|above| deployed.contains(above))
+        };
         let top = holder.is_top.then(|| repository.inside(holder.folder()));
         let roots = || holder.built.objects.iter().map(|object| &object.root);
-        for one in roots().filter_map(|root| Bootstrap::of(root, roots(), top.as_deref())) {
+        let own = roots().filter_map(|root| Bootstrap::of(root, roots(), top.as_deref()));
+        for one in own.filter(|one| !is_child(one)) {
             found.entry(one.path()).or_insert((one, holder));
         }
     }
