@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 
 use super::change::{Action, Change};
 use super::fields::FieldChange;
+use super::unjudged::Unjudged;
 use crate::text::Problem;
 
 /// Stands for the name of each member of a group.
@@ -97,6 +98,18 @@ pub fn groups(changes: &[Change]) -> Vec<Group<'_>> {
     }
     groups.sort_by_key(|(position, _)| *position);
     groups.into_iter().map(|(_, group)| group).collect()
+}
+
+/// A message for each file that is not judged, or one for many like files together with their names.
+pub fn unjudged(all: &[Unjudged]) -> Vec<(String, Vec<&str>)> {
+    let mut by_likeness: IndexMap<&str, Vec<&Unjudged>> = IndexMap::new();
+    all.iter().for_each(|one| by_likeness.entry(&one.likeness).or_default().push(one));
+    let alone = all.iter().filter(|one| by_likeness[&*one.likeness].len() < FEWEST);
+    let together = by_likeness.iter().filter(|(_, like)| like.len() >= FEWEST).map(|(likeness, like)| {
+        let message = format!("{} files changed alike, and were not judged ({likeness})", like.len());
+        (message, like.iter().map(|one| one.file.as_str()).collect())
+    });
+    alone.map(|one| (one.problem.message.clone(), Vec::new())).chain(together).collect()
 }
 
 impl<'c> Group<'c> {

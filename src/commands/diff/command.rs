@@ -10,7 +10,7 @@ use super::compare::compare;
 use super::deployed::{self, Pruners};
 use super::pairing::Pair;
 use super::side::Side;
-use super::unjudged::{self, Unjudged};
+use super::unjudged;
 use super::view::Review;
 use super::{hazards, idle, view};
 use crate::commands::check::baseline::{self, Findings};
@@ -85,12 +85,12 @@ pub fn run(run: &Run, sides: Sides, method: Method, format: Format) -> Result<An
     let has_idle_services = new.project.builds.iter().any(is_idle_with_services);
     let is_live = |side: &Side| side.project.services().any(|object| object.service.is_dump());
     let is_applied = !is_live(&new);
-    for Unjudged { path, problem } in rest.unjudged {
-        let policy = run.policy_at(&path);
+    for one in rest.unjudged {
+        let policy = run.policy_at(&one.path);
         review.unjudged_files += 1;
-        if policy.shows(&problem) {
-            answer.fails |= policy.denies(&problem);
-            review.unjudged.push(problem);
+        if policy.shows(&one.problem) {
+            answer.fails |= policy.denies(&one.problem);
+            review.unjudged.push(one);
         }
     }
     comparison.pairs.values_mut().for_each(Pair::drop_unknowns);

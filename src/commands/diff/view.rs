@@ -8,9 +8,10 @@ use serde_json::json;
 use super::alike::{self, Group, NAME, Shared};
 use super::change::{Action, Change};
 use super::listed;
+use super::unjudged::{CHANGE_NOT_JUDGED, Unjudged};
 use crate::commands::view::{markdown, wrap};
 use crate::project::output::json;
-use crate::text::{Problem, count, printable};
+use crate::text::{count, printable};
 
 const ACTIONS: [(Action, &str); 4] = [
     (Action::Create, "create"),
@@ -18,6 +19,8 @@ const ACTIONS: [(Action, &str); 4] = [
     (Action::Recreate, "recreate"),
     (Action::Delete, "delete"),
 ];
+
+const NAMES_WIDTH: usize = 100;
 
 /// An ApplySet prunes only what it has applied.
 const PRUNE: &str = "delete by hand, or make every apply with \
@@ -47,7 +50,7 @@ pub struct Review {
     /// How many changed files could not be judged.
     pub unjudged_files: usize,
     /// One for each of those, unless it is ignored.
-    pub unjudged: Vec<Problem>,
+    pub unjudged: Vec<Unjudged>,
     /// How many further YAML and JSON files changed, which no build read.
     pub unread_files: usize,
     /// The Services and routes that NEW no longer has, which an apply alone leaves in the cluster.
@@ -105,7 +108,12 @@ impl Review {
 
     /// The lines that are about no one Service.
     fn remarks(&self) -> Vec<String> {
-        let unjudged = self.unjudged.iter().map(|one| format!("warning[{}]: {}", one.rule.code, one.message));
+        let unjudged = alike::unjudged(&self.unjudged).into_iter().flat_map(|(message, files)| {
+            let names = (!files.is_empty()).then(|| files.join(", ")).into_iter();
+            let files =
+                names.flat_map(|names| wrap::lines(&printable(&names), NAMES_WIDTH, "  in ", "     "));
+            [format!("warning[{}]: {message}", CHANGE_NOT_JUDGED.code)].into_iter().chain(files)
+        });
         let pruning = self
             .pruning()
             .into_iter()
@@ -152,7 +160,6 @@ impl Review {
 }
 
 pub fn human(review: &Review) -> String {
-    const NAMES_WIDTH: usize = 100;
     let mut out = String::new();
     let mut line = |text: String| writeln!(out, "{}", printable(&text)).unwrap_or_default();
     for group in alike::groups(&review.changes) {
@@ -214,10 +221,10 @@ pub fn json_lines(review: &Review) -> String {
 
 pub fn markdown(review: &Review) -> String {
     let mut out = format!("**Services:** {}\n", markdown::text(&review.summary()));
-    for (index, problem) in review.unjudged.iter().enumerate() {
+    for (index, (message, files)) in alike::unjudged(&review.unjudged).iter().enumerate() {
         let gap = if index == 0 { "\n" } else { "" };
-        out +=
-            &format!("{gap}- **warning** `{}`: {}.\n", problem.rule.code, markdown::text(&problem.message));
+        out += &format!("{gap}- **warning** `{}`: {}.\n", CHANGE_NOT_JUDGED.code, markdown::text(message));
+        out.extend(files.iter().map(|file| format!("  - {}\n", markdown::text(file))));
     }
     for (note, help) in review.pruning() {
         out += &format!("\n{}: {help}.\n", markdown::text(&note));

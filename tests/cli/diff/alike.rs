@@ -80,3 +80,24 @@ fn each_build_is_named_and_a_hazard_that_one_ignores_says_whose_it_is() {
     assert!(said.contains("\n  for web in a\n  for web in b\n  for web in c\n"), "{said}");
     assert!(said.contains("(for web in a; web in c)"), "{said}");
 }
+
+#[test]
+fn like_changes_that_are_not_judged_are_said_once_and_every_file_is_named() {
+    let widget = |name: &str, spec: &str| {
+        format!("apiVersion: example.com/v1\nkind: Widget\nmetadata: {{name: {name}}}\nspec: {{{spec}}}\n")
+    };
+    let files = ["a", "b", "c", "d"].map(|name| (format!("{name}.yaml"), widget(name, "size: 1, shape: 1")));
+    let scratch = Scratch::committed(&files.each_ref().map(|(file, text)| (file.as_str(), text.as_str())));
+    for name in ["a", "b", "d"] {
+        scratch.write(&format!("{name}.yaml"), widget(name, "size: 2, shape: 1"));
+    }
+    scratch.write("c.yaml", widget("c", "size: 1, shape: 2"));
+    let said = |format| scratch.render(&["diff", "--from", "HEAD", ".", "-o", format]).stdout;
+    assert_eq!(
+        said("human"),
+        "warning[change-not-judged]: c.yaml changed, and was not judged (Widget c changes in spec.shape)\n\
+         warning[change-not-judged]: 3 files changed alike, and were not judged (Widget changes in spec.size)\n  \
+         in a.yaml, b.yaml, d.yaml\n\n4 changed files not judged.\n"
+    );
+    assert!(said("markdown").ends_with("\n  - a.yaml\n  - b.yaml\n  - d.yaml\n"), "{}", said("markdown"));
+}

@@ -39,7 +39,25 @@ declare_rules! {
 pub struct Unjudged {
     /// On the new side.
     pub path: PathBuf,
+    /// As the user would type it.
+    pub file: String,
     pub problem: Problem,
+    /// Its reasons without the names of their objects, so that like changes have the same.
+    pub likeness: String,
+}
+
+/// Why a file is not judged.
+#[derive(PartialEq, Eq, Hash)]
+struct Reason {
+    said: String,
+    /// With the kind of its object, and not the name.
+    in_general: String,
+}
+
+impl Reason {
+    fn only(what: String) -> IndexSet<Self> {
+        IndexSet::from([Self { said: what.clone(), in_general: what }])
+    }
 }
 
 /// What differs between the sides beyond their Services and what is attached to those.
@@ -93,18 +111,20 @@ pub fn between<'p, 'a>(
         differences.extend(difference.map(|difference| (pair.either(), difference)));
     }
 
-    let mut named: BTreeMap<PathBuf, IndexSet<String>> = BTreeMap::new();
+    let mut named: BTreeMap<PathBuf, IndexSet<Reason>> = BTreeMap::new();
     for (entry, difference) in differences {
-        let said = format!("{} {}", entry.title(), difference.words);
-        named.entry(cause(sides, entry, &difference, &changed)).or_default().insert(said);
+        let reason = Reason {
+            said: format!("{} {}", entry.title(), difference.words),
+            in_general: format!("{} {}", entry.document.noun(), difference.words),
+        };
+        named.entry(cause(sides, entry, &difference, &changed)).or_default().insert(reason);
     }
     let values = reads.changed_values(sides, &documents, &changed);
     for (path, what) in values {
-        named.entry(path).or_insert_with(|| IndexSet::from([what]));
+        named.entry(path).or_insert_with(|| Reason::only(what));
     }
     // What seems to be gone from a file that cannot be read may still be in it.
-    named
-        .extend(changed.opaque.iter().map(|(path, what)| (path.clone(), IndexSet::from([what.to_string()]))));
+    named.extend(changed.opaque.iter().map(|(path, what)| (path.clone(), Reason::only(what.to_string()))));
 
     let is_removed = |pair: &&Pair| {
         let entry = pair.either();
@@ -116,10 +136,14 @@ pub fn between<'p, 'a>(
     let removed = |pair: &Pair| {
         (pair.either().title(), pair.either().document.build.map(|build| &old.project.builds[build.id().0]))
     };
-    let warning = |(inside, reasons): (PathBuf, IndexSet<String>)| {
-        let (path, what) = (new.path_of(&inside), listed(Vec::from_iter(reasons)).unwrap_or_default());
-        let message = format!("{} changed, and was not judged ({what})", new.run.files.name(&path));
-        Unjudged { path, problem: CHANGE_NOT_JUDGED.says(message, "review it by hand") }
+    let warning = |(inside, reasons): (PathBuf, IndexSet<Reason>)| {
+        let path = new.path_of(&inside);
+        let file = new.run.files.name(&path).to_string();
+        let what = listed(reasons.iter().map(|reason| reason.said.clone()).collect()).unwrap_or_default();
+        let message = format!("{file} changed, and was not judged ({what})");
+        let kinds = IndexSet::<_>::from_iter(reasons.into_iter().map(|reason| reason.in_general));
+        let likeness = Vec::from_iter(kinds).join(", ");
+        Unjudged { path, file, problem: CHANGE_NOT_JUDGED.says(message, "review it by hand"), likeness }
     };
     Rest {
         unread_files: changed.unread.iter().filter(|path| !named.contains_key(*path)).count(),
