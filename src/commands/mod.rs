@@ -121,7 +121,7 @@ fn incomplete_builds(run: &Run, project: &Project) -> Option<String> {
     let hint = if run.options.verbose { "" } else { "; --verbose says why" };
     let config = config::FILE_NAME;
     let missing_line = unseen().find_map(|unseen| match &unseen.gap {
-        Gap::Remote { url, is_here: true } => {
+        Gap::Remote { url, is_here: true } | Gap::SourceMayBeHere(url) => {
             Some(format!(" If {url} is this repository, add `repository: {url}` to {config}."))
         }
         Gap::ClustersNotSeen => Some(format!(" Name the clusters with `deploy: {{NAME: []}}` in {config}.")),

@@ -110,6 +110,8 @@ pub enum Gap {
     },
     NoSource,
     SourceNotSeen(Text),
+    /// The source of this name is not among the inputs, and the checkout has its path.
+    SourceMayBeHere(Text),
     /// The artifact of this name is no plain copy of folders.
     Artifact(Text),
     /// Its path is not in the checkout, and may be in the tag, commit or submodule that it takes.
@@ -154,7 +156,9 @@ impl fmt::Display for Gap {
             Gap::Values(name) => write!(out, "its values in {} cannot be read", quoted(name)),
             Gap::Remote { url, .. } => write!(out, "{} is another repository", quoted(url)),
             Gap::NoSource => out.write_str("it names no source"),
-            Gap::SourceNotSeen(name) => write!(out, "its source {} is not among the inputs", quoted(name)),
+            Gap::SourceNotSeen(name) | Gap::SourceMayBeHere(name) => {
+                write!(out, "its source {} is not among the inputs", quoted(name))
+            }
             Gap::Artifact(name) => write!(out, "the artifact {} is no plain copy of folders", quoted(name)),
             Gap::OtherRevision => out.write_str("its path is not in the revision that is checked out"),
             Gap::PathMissing => out.write_str("its path does not exist"),

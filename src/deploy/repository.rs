@@ -39,7 +39,7 @@ pub trait Checkout: Sync {
     fn in_full(&self, root: &Node) -> Node;
 }
 
-/// The URLs that mean the checkout.
+/// The URLs, and the names of unseen sources, that mean the checkout.
 #[derive(Default)]
 pub struct Repository {
     /// From git's remotes and the config.
@@ -102,7 +102,7 @@ impl Repository {
             Origin::Url(url) => {
                 [&self.stated, &self.of_bootstrap].iter().any(|own| own.contains(&identity(url)))
             }
-            Origin::NotSeen(_) => false,
+            Origin::NotSeen(name) => self.stated.contains(&identity(name)),
         }
     }
 
@@ -112,6 +112,7 @@ impl Repository {
             _ if self.is_surely(origin) || (is_here && !self.is_named) => Ok(()),
             Origin::Url(url) if is_placeholder(url) => Err(Gap::Placeholder(url.into())),
             Origin::Url(url) => Err(Gap::Remote { url: url.into(), is_here }),
+            Origin::NotSeen(name) if is_here => Err(Gap::SourceMayBeHere(name.into())),
             Origin::NotSeen(name) => Err(Gap::SourceNotSeen(name.into())),
             Origin::Bootstrap => Ok(()),
         }

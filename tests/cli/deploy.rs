@@ -474,3 +474,45 @@ fn a_port_that_a_variable_hides_is_shown_as_unknown() {
         .stdout;
     assert!(table.contains(" ?/TCP"), "{table}");
 }
+
+#[test]
+fn a_loose_app_that_deploys_itself_starts_a_cluster_beside_a_bootstrapped_one() {
+    let source = format!(
+        "apiVersion: source.toolkit.fluxcd.io/v1\nkind: GitRepository\n\
+         metadata: {{name: flux-system, namespace: flux-system}}\nspec: {{url: '{URL}'}}\n"
+    );
+    let scratch = bootstrapped("");
+    scratch.write(
+        "k8s/edge/flux/sync.yaml",
+        source + &flux("start", "./k8s/edge/flux", "") + &flux("db", "./db", OPEN),
+    );
+    assert_eq!(rows(&scratch), ["edge db LoadBalancer"]);
+}
+
+#[test]
+fn a_source_that_is_in_no_file_is_this_repository_by_its_name_in_the_config() {
+    let app = flux("db", "./db", OPEN).replace("name: flux-system}", "name: ours}");
+    let scratch = Scratch::committed(&[("app.yaml", &app), ("db/db.yaml", DB)]);
+    scratch.shell(&format!("git remote add origin {URL}")).ok();
+    assert!(scratch.render(&["check", "."]).ok().contains("add `repository: ours` to .render-config.yaml"));
+    assert_eq!(rows(&scratch), ["null db ClusterIP"]);
+    scratch.write(".render-config.yaml", "repository: ours");
+    assert_eq!(rows(&scratch), ["in-cluster db LoadBalancer"]);
+}
+
+#[test]
+fn a_variable_that_the_app_above_fills_in_from_a_secret_is_not_undefined() {
+    let patch = OPEN.replace("LoadBalancer", "${TYPE}");
+    let secret = ", postBuild: {substituteFrom: [{kind: Secret, name: unseen}]}";
+    for own in ["", ", postBuild: {substitute: {OTHER: a}}"] {
+        for (above, expected) in [(secret, &[][..]), ("", &["variable-undefined"])] {
+            let scratch = bootstrapped(&flux("all", "./apps", above));
+            scratch.write("apps/db.yaml", flux("db", "./db", &format!("{patch}{own}")));
+            assert_eq!(
+                lines(scratch.render(&["check", ".", "-o", "json"]), &["code"]),
+                expected,
+                "{own}{above}"
+            );
+        }
+    }
+}

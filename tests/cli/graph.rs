@@ -366,3 +366,15 @@ fn a_namespace_that_the_inputs_make_and_leave_empty_may_have_any_service() {
         assert_eq!(found.contains(&"service-missing".into()), is_found, "{all}");
     }
 }
+
+#[test]
+fn the_name_of_a_pod_under_its_headless_service_names_no_namespace() {
+    for (host, expected) in
+        [("vault-0.vault-internal", &[][..]), ("vault-ui.vault-internal", &["service-missing"])]
+    {
+        let values = format!("{{values: {{join: 'http://{host}:8200'}}}}");
+        let all = "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}\n".to_owned()
+            + &object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "vault", &values);
+        assert_eq!(codes(&Scratch::with(&[("all.yaml", &all)]), &["."]), expected, "{host}");
+    }
+}

@@ -22,7 +22,7 @@ pub struct Bootstrap {
 }
 
 impl Bootstrap {
-    /// `beside` are the other objects of its file or build. `top` is the folder of that build, from the root.
+    /// `beside` are the other objects of its file or build. `top` is the folder of that, from the root.
     pub fn of<'n>(
         root: &Node,
         mut beside: impl Iterator<Item = &'n Node>,
@@ -66,15 +66,16 @@ impl Bootstrap {
         from_root(tree::text_at(&self.kustomization, &["spec", "path"]))
     }
 
-    /// `prod` for `clusters/prod`, and `prod/eu` for `clusters/prod/eu/flux`.
+    /// `prod` for `clusters/prod`, `prod/eu` for `clusters/prod/eu/flux`, and `lab` for `k8s/lab/flux`.
     pub fn cluster(&self) -> String {
         const FILLERS: [&str; 5] = [NAME, "flux", "cluster", "config", "bootstrap"];
         let path = self.path();
         let parts = Vec::from_iter(path.iter().map(|part| part.to_string_lossy()));
         let below = parts.iter().skip_while(|part| *part != "clusters").skip(1);
         let below = Vec::from_iter(below.map(|part| part.as_ref()).filter(|part| !FILLERS.contains(part)));
-        let names =
-            [below.join("/"), stage::of(&path), parts.last().map_or(NAME.into(), ToString::to_string)];
+        let telling = parts.iter().skip(1).rfind(|part| !FILLERS.contains(&part.as_ref()));
+        let last = telling.or(parts.last()).map_or(NAME.into(), ToString::to_string);
+        let names = [below.join("/"), stage::of(&path), last];
         names.into_iter().find(|name| !name.is_empty()).unwrap_or_default()
     }
 

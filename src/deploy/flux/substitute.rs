@@ -2,7 +2,7 @@
 //! quotes count for nothing. Here each scalar takes that way by itself, and keeps its place.
 
 use super::envsubst::{self, Expansion};
-use super::variables::Variables;
+use super::variables::{Lookup, Variables};
 use crate::deploy::app::{AppId, Substituted};
 use crate::kube::kinds::{self, Kind};
 use crate::kustomize::tree;
@@ -40,6 +40,16 @@ pub struct Substitution<'a> {
     app: &'a AppId,
     pub substituted: Substituted,
     pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Tells `own` of the variables that stay in the Kustomization at `root`, since `above` cannot read their values.
+pub fn note_filled_in_above(own: &mut Variables, root: &Node, above: &Variables) {
+    let none = Variables::default();
+    tree::each_entry(root, &mut |_, entry| {
+        let expanded = entry.value.text().and_then(|text| envsubst::expand(text, &none).ok());
+        let names = expanded.into_iter().flat_map(|one| [one.undefined, one.defaulted].concat());
+        own.filled_in_above.extend(names.filter(|name| matches!(above.get(name), Lookup::Unknown)));
+    });
 }
 
 /// Whether Flux's YAML writer leaves a string of one line without quotes.

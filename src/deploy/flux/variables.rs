@@ -1,6 +1,6 @@
 //! The variables of a Kustomization's `postBuild`.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::deploy::order::View;
 use crate::kustomize::tree::{self, items_at, text_at};
@@ -16,6 +16,8 @@ pub struct Variables {
     pub sources: Vec<Node>,
     /// A value was read from a Secret.
     pub has_secrets: bool,
+    /// Those in the Kustomization's own text, such as a patch, that the app above it fills in with an unknown value.
+    pub(super) filled_in_above: HashSet<Text>,
     /// It substitutes even with no variable.
     is_forced: bool,
 }
@@ -68,7 +70,7 @@ impl Variables {
     pub fn get(&self, name: &str) -> Lookup<'_> {
         match self.values.get(name) {
             Some(Some(value)) => Lookup::Known(value),
-            None if !self.has_unread_source => Lookup::Undefined,
+            None if !self.has_unread_source && !self.filled_in_above.contains(name) => Lookup::Undefined,
             _ => Lookup::Unknown,
         }
     }

@@ -355,6 +355,7 @@ impl<'a> Inquiry<'_, 'a> {
         if !matches!(link.reference.usage, Usage::Client { .. } | Usage::Alias)
             || !link.services.is_empty() || objects.of_kind(&kinds::NAMESPACE).all().is_empty()
             || objects.knows_namespace(link.namespace())
+            || (link.may_be_domain() && is_pod_of_set(&self.name.text))
             // A domain has no port, as a rule.
             || (link.may_be_domain() && (link.namespace().len() <= 4 || link.reference.port.as_ref().is_none_or(|port| port.is_implied)))
         {
@@ -385,6 +386,11 @@ impl<'a> Inquiry<'_, 'a> {
             label: "in another namespace",
         })
     }
+}
+
+/// In `db-0.db-peers`, the second part is a headless Service, and no namespace.
+fn is_pod_of_set(name: &str) -> bool {
+    name.rsplit_once('-').is_some_and(|(_, ordinal)| ordinal.parse::<u32>().is_ok())
 }
 
 impl Evidence {

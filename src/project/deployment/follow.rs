@@ -12,6 +12,7 @@ use super::checkout::Repository;
 use super::evaluate;
 use super::scope::Scope;
 use crate::deploy::app::{App, AppId, Gap, PATH_MISSING, Substituted, Unseen};
+use crate::deploy::flux::substitute::note_filled_in_above;
 use crate::deploy::flux::variables::Variables;
 use crate::deploy::known::Known;
 use crate::deploy::order::{Order, Recipe, Source, View};
@@ -46,6 +47,8 @@ pub struct Position {
     pub is_asked: bool,
     /// That app, or one above it, substitutes variables from a Secret.
     pub has_secrets: bool,
+    /// Those of the last Flux Kustomization that has substituted on the way here.
+    pub variables: Option<Arc<Variables>>,
     /// Its root is a chart with its defaults, which whoever installs it may replace.
     pub is_guess: bool,
 }
@@ -315,7 +318,10 @@ impl<'a> Follower<'a> {
         let finished = parallel::map(&unfinished, |made| {
             let (Some(steps), Some(app)) = (&made.recipe.flux, &made.position.app) else { return Some(None) };
             let view = self.view(&app.home);
-            let variables = Variables::of(&steps.root, &view);
+            let mut variables = Variables::of(&steps.root, &view);
+            if let Some(above) = &made.position.variables {
+                note_filled_in_above(&mut variables, &steps.root, above);
+            }
             if view.is_early.get() && !is_forced {
                 return None;
             }
@@ -333,6 +339,7 @@ impl<'a> Follower<'a> {
                 made.position.has_secrets |= variables.has_secrets;
                 made.is_touched |= variables.sources.iter().any(|source| self.scope.has_part_of(source));
                 (made.built, made.substituted) = (built, substituted);
+                made.position.variables = Some(Arc::new(variables));
                 let known = self.known(&made.position.cluster);
                 made.built.objects.iter().for_each(|object| known.add(object));
             }

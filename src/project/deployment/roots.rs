@@ -51,7 +51,9 @@ pub fn bootstraps<'h>(holders: &'h [Holder], ground: &Ground) -> Vec<(Bootstrap,
                 && !file.starts_with(one.path())
                 && file.ancestors().any(|above| deployed.contains(above))
         };
-        let top = holder.is_top.then(|| repository.inside(holder.folder()));
+        // Any repository has a root, so a loose app that names it may mean another's.
+        let top = Some(repository.inside(holder.folder()))
+            .filter(|folder| holder.is_top || folder != Path::new(""));
         let roots = || holder.built.objects.iter().map(|object| &object.root);
         let own = roots().filter_map(|root| Bootstrap::of(root, roots(), top.as_deref()));
         for one in own.filter(|one| !is_child(one)) {
