@@ -516,3 +516,81 @@ fn a_variable_that_the_app_above_fills_in_from_a_secret_is_not_undefined() {
         }
     }
 }
+
+const RELEASE: &str = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: one, namespace: flux-system}\n";
+
+#[test]
+fn an_app_that_is_commented_out_is_no_root_though_it_deploys_a_release() {
+    let scratch = Scratch::with(&[
+        ("start.yaml", &flux("all", "./apps", "")),
+        ("apps/kustomization.yaml", "resources: []\n# - db/app.yaml\n"),
+        ("apps/db/app.yaml", &flux("db", "./db", OPEN)),
+        ("db/db.yaml", DB),
+        ("db/release.yaml", RELEASE),
+    ]);
+    assert_eq!(rows(&scratch), ["null db ClusterIP"]);
+}
+
+#[test]
+fn a_root_may_lie_below_its_own_path_unless_its_source_is_another_repository() {
+    let source = format!(
+        "apiVersion: source.toolkit.fluxcd.io/v1\nkind: GitRepository\n\
+         metadata: {{name: flux-system, namespace: flux-system}}\nspec: {{url: '{URL}'}}\n"
+    );
+    for (remote, expected) in
+        [(URL, "lab db LoadBalancer"), ("https://git.example.com/other", "null db ClusterIP")]
+    {
+        let scratch = Scratch::committed(&[
+            ("k8s/lab/flux/config/kustomization.yaml", "resources: [start.yaml]\n"),
+            ("k8s/lab/flux/config/start.yaml", &(source.clone() + &flux("start", "./k8s/lab/flux", ""))),
+            ("k8s/lab/flux/apps.yaml", &flux("db", "./db", OPEN)),
+            ("db/db.yaml", DB),
+        ]);
+        scratch.shell(&format!("git remote add origin {remote}")).ok();
+        assert_eq!(rows(&scratch), [expected]);
+    }
+}
+
+#[test]
+fn a_flux_instance_in_a_file_of_values_is_a_root() {
+    let scratch = Scratch::committed(&[
+        ("flux/release.yaml", RELEASE),
+        (
+            "flux/values.yaml",
+            &format!("instance:\n  sync: {{name: ours, url: '{URL}', path: clusters/prod}}\n"),
+        ),
+        (
+            "flux/kustomization.yaml",
+            "resources: [release.yaml]\nconfigMapGenerator: [{name: values, files: [values.yaml]}]\n",
+        ),
+        ("clusters/prod/apps.yaml", &flux("db", "./db", OPEN).replace("name: flux-system}", "name: ours}")),
+        ("db/db.yaml", DB),
+    ]);
+    scratch.shell(&format!("git remote add origin {URL}")).ok();
+    assert_eq!(rows(&scratch), ["prod db LoadBalancer"]);
+}
+
+#[test]
+fn the_loose_apps_of_a_folder_go_together_where_one_is_an_alternative() {
+    let app = |name: &str, path: &str| argo(name, &format!("path: {path}"), "namespace: shop");
+    let scratch = Scratch::with(&[
+        ("kind/edge.yaml", &app("edge", "empty")),
+        ("metal/db.yaml", &app("db", "db")),
+        ("metal/edge.yaml", &app("edge", "empty")),
+        ("empty/kustomization.yaml", "resources: []\n"),
+        ("db/db.yaml", DB),
+    ]);
+    assert_eq!(rows(&scratch), ["metal shop/db ClusterIP"]);
+}
+
+#[test]
+fn two_kustomizations_with_an_app_of_one_name_are_two_clusters() {
+    let scratch = Scratch::with(&[
+        ("kind/kustomization.yaml", "resources: [apps.yaml]\n"),
+        ("kind/apps.yaml", &argo("db", "path: db", "namespace: small")),
+        ("metal/kustomization.yaml", "resources: [apps.yaml]\n"),
+        ("metal/apps.yaml", &argo("db", "path: db", "namespace: large")),
+        ("db/db.yaml", DB),
+    ]);
+    assert_eq!(rows(&scratch), ["in-cluster small/db ClusterIP", "metal large/db ClusterIP"]);
+}

@@ -378,3 +378,21 @@ fn the_name_of_a_pod_under_its_headless_service_names_no_namespace() {
         assert_eq!(codes(&Scratch::with(&[("all.yaml", &all)]), &["."]), expected, "{host}");
     }
 }
+
+#[test]
+fn a_host_outside_the_cluster_may_share_its_name_with_what_leads_to_it() {
+    let pod = object(
+        "v1",
+        "Pod",
+        "web",
+        "{containers: [{name: a, env: [{name: URL, value: 'http://nas.attic:80'}]}]}",
+    );
+    for (namesake, expected) in [
+        (service("nas", "shop"), &["service-missing"][..]),
+        (service("nas", "shop").replace("selector: {app: nas}, ", ""), &[]),
+        (object("gateway.envoyproxy.io/v1alpha1", "Backend", "nas", "{}"), &[]),
+    ] {
+        let all = format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: shop}}}}\n{pod}{namesake}");
+        assert_eq!(codes(&Scratch::with(&[("all.yaml", &all)]), &["."]), expected, "{namesake}");
+    }
+}

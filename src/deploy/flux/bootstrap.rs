@@ -22,11 +22,12 @@ pub struct Bootstrap {
 }
 
 impl Bootstrap {
-    /// `beside` are the other objects of its file or build. `top` is the folder of that, from the root.
+    /// `beside` are the other objects of its file or build. `holds_it` says whether a path of the source with some URL
+    /// holds that.
     pub fn of<'n>(
         root: &Node,
         mut beside: impl Iterator<Item = &'n Node>,
-        top: Option<&Path>,
+        holds_it: impl Fn(&Path, &str) -> bool,
     ) -> Option<Self> {
         if Tool::of(root) == Some(Tool::Flux) {
             let own = Self { kustomization: root.clone(), url: None, is_written: true };
@@ -35,14 +36,22 @@ impl Bootstrap {
             let url = beside.find_map(|other| other.text_at(&["spec", "url"]).filter(|_| is_source(other)));
             // Under any other name, it is known by deploying itself.
             let is_first = root.text_at(&["metadata", "name"]) == Some(NAME)
-                || (top == Some(&own.path()) && url.is_some());
+                || url.is_some_and(|url| holds_it(&own.path(), url));
             return is_first.then(|| Self { url: url.map(Text::from), ..own });
         }
-        let sync = match root.text_at(&["kind"])? {
-            "FluxInstance" => root.at(&["spec", "sync"])?,
-            "HelmRelease" => root.at(&["spec", "values", "instance", "sync"])?,
-            _ => return None,
-        };
+        match root.text_at(&["kind"])? {
+            "FluxInstance" => Self::of_sync(root, root.at(&["spec", "sync"])?),
+            "HelmRelease" => Self::of_values(root, root.at(&["spec", "values"])?),
+            _ => None,
+        }
+    }
+
+    /// That of the FluxInstance which the release at `root` makes of `values`.
+    pub fn of_values(root: &Node, values: &Node) -> Option<Self> {
+        Self::of_sync(root, values.at(&["instance", "sync"])?)
+    }
+
+    fn of_sync(root: &Node, sync: &Node) -> Option<Self> {
         let (url, path) = (sync.text_at(&["url"])?, sync.get("path")?);
         let namespace =
             root.text_at(&["spec", "targetNamespace"]).or(root.text_at(&["metadata", "namespace"]));

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::findings::{could_be_meant, on_object};
 use super::selectors::NAME_KEYS;
 use crate::deploy::build::{Build, BuildId, BuildKind};
-use crate::deploy::object::FormerName;
+use crate::deploy::object::{FormerName, Object};
 use crate::graph::index::{Mark, PlacedManifest, PlacedService, Search, may_be_same_namespace};
 use crate::graph::links::Link;
 use crate::graph::objects::home_of;
@@ -362,6 +362,12 @@ impl<'a> Inquiry<'_, 'a> {
             return None;
         }
         let (name, search) = (self.name.text.as_str(), Search::inputs(link.referrer.build, ""));
+        // A host outside the cluster often gives its name to what leads to it.
+        let may_lead_out = |object: &Object| {
+            link.may_be_domain()
+                && (object.is(&kinds::CUSTOM_RESOURCE)
+                    || object.service().is_some_and(|own| own.service.selector().is_empty()))
+        };
         let services =
             objects.services.find(search, &[Mark::Name(name)]).filter(|one| could_be_meant(link, one));
         let (from, own) = (link.referrer.build, home_of(link.referrer.object));
@@ -373,7 +379,7 @@ impl<'a> Inquiry<'_, 'a> {
         let (object, _) = services
             .map(|one| (one.object, one.build))
             .chain(self.makers_anywhere().map(|one| (one.object, one.build)))
-            .find(|&(object, build)| is_near(build, home_of(object)))?;
+            .find(|&(object, build)| is_near(build, home_of(object)) && !may_lead_out(object))?;
         let namespace = home_of(object);
         Some(Evidence {
             reason: format!(

@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
+use crate::kube::schema::MISSING_FIELD;
 use crate::parallel;
 use crate::project::Run;
-use crate::text::{Diagnostic, Group, Span};
+use crate::text::{Diagnostic, Group, Span, quoted};
 
 /// Where a span of a finding is shown.
 struct End {
@@ -74,9 +75,8 @@ fn end(run: &Run, span: Span, wants_value: bool) -> End {
 fn settled(run: &Run, mut one: Diagnostic) -> Option<Diagnostic> {
     let text = run.sources.of(one.span);
     if let Some(derivation) = &text.derivation {
-        if derivation.is_guess()
-            && lacks_value(&text.text[text.line_at(text.range(one.span).start).1.start..])
-        {
+        let rest = &text.text[text.line_at(text.range(one.span).start).1.start..];
+        if derivation.is_guess() && (lacks_value(rest) || misses_empty_key(&one, rest)) {
             return None;
         }
         let context = (one.span, derivation.owner());
@@ -101,6 +101,17 @@ fn settled(run: &Run, mut one: Diagnostic) -> Option<Diagnostic> {
     let other = other.map(|end| naming_entry(run, end.span, &one));
     one.other = one.other.zip(other).map(|((_, label), span)| (span, label));
     Some(one)
+}
+
+/// Whether the field that an object lacks is in the rest of its rendered text, with nothing in it.
+fn misses_empty_key(finding: &Diagnostic, rest: &str) -> bool {
+    let object = rest.split("\n---").next().unwrap_or_default();
+    let is_wanted = |key: &str| finding.problem.message.contains(&quoted(key));
+    *finding.problem.rule == MISSING_FIELD
+        && object.match_indices('\n').map(|(at, _)| &object[at + 1..]).any(|from| {
+            let key = from.lines().next().and_then(|line| line.trim().strip_suffix(':'));
+            key.is_some_and(is_wanted) && lacks_value(from)
+        })
 }
 
 /// Whether the first line of a rendered text shows that a value was empty, as `host: ""` or `host: api.` do.

@@ -3,6 +3,7 @@
 //! The whole repository is followed whatever the command's paths, since a patch for a folder may lie anywhere. The
 //! builds that the paths do not ask about stay as context.
 
+mod bootstraps;
 mod builds;
 mod checkout;
 mod evaluate;
@@ -248,7 +249,7 @@ impl<'a> Deploying<'a> {
             let sources = holder.built.objects.iter().filter(|object| known::is_source(object));
             sources.for_each(|source| ground.elsewhere.add(source));
         }
-        let bootstraps = roots::bootstraps(holders, &ground);
+        let bootstraps = bootstraps::find(holders, &ground);
         bootstraps
             .iter()
             .filter_map(|(one, _)| one.url.as_ref())

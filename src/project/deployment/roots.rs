@@ -8,11 +8,10 @@ use indexmap::IndexMap;
 
 use super::follow::{Follower, Ground, Made, Position};
 use super::holders::{self, Holder};
-use crate::deploy::app::Tool;
+use crate::deploy::app::{AppId, Tool};
 use crate::deploy::argo::OWN_NAME;
-use crate::deploy::flux::bootstrap::{self, Bootstrap};
+use crate::deploy::flux::bootstrap::Bootstrap;
 use crate::deploy::order::{Chart, Order, Recipe, Source};
-use crate::deploy::repository::{Checkout, from_root};
 use crate::deploy::{applied, stage};
 use crate::kustomize::{Edits, Object};
 use crate::project::charts::find::guessed_releases;
@@ -34,50 +33,27 @@ pub struct Roots<'a> {
     pub follower: Follower<'a>,
     pub starts: IndexMap<Text, Start>,
     bootstrapped: HashSet<Text>,
+    /// The apps of the roots that have started, each with its cluster. The follower may not have read them yet.
+    started: HashSet<(Text, AppId)>,
+    /// By absolute folder, the apps in the loose files that are roots, until the first of those starts.
+    undecided: HashMap<PathBuf, Vec<AppId>>,
+    /// The folders whose loose files are for a cluster of their own.
+    apart: HashSet<PathBuf>,
     count: usize,
-}
-
-/// The bootstraps whose path is in the checkout, each once.
-pub fn bootstraps<'h>(holders: &'h [Holder], ground: &Ground) -> Vec<(Bootstrap, &'h Holder)> {
-    let (repository, mut found) = (ground.repository, IndexMap::new());
-    let apps = holders.iter().flat_map(Holder::apps).filter(|(id, _)| id.tool == Tool::Flux);
-    let paths = apps.filter_map(|(_, app)| app.root.text_at(&["spec", "path"]));
-    let deployed: HashSet<PathBuf> = paths.map(from_root).filter(|path| path != Path::new("")).collect();
-    for holder in holders {
-        let file = repository.inside(&holder.file);
-        // An ordinary app that installs Flux may have bootstrap's name.
-        let is_child = |one: &Bootstrap| {
-            one.is_written
-                && !file.starts_with(one.path())
-                && file.ancestors().any(|above| deployed.contains(above))
-        };
-        // Any repository has a root, so a loose app that names it may mean another's.
-        let top = Some(repository.inside(holder.folder()))
-            .filter(|folder| holder.is_top || folder != Path::new(""));
-        let roots = || holder.built.objects.iter().map(|object| &object.root);
-        let own = roots().filter_map(|root| Bootstrap::of(root, roots(), top.as_deref()));
-        for one in own.filter(|one| !is_child(one)) {
-            found.entry(one.path()).or_insert((one, holder));
-        }
-    }
-    // A template for bootstrap has the file that it will fill.
-    for holder in holders.iter().filter(|holder| !holder.is_top) {
-        let folder = repository.inside(holder.folder());
-        let sync = folder.join(bootstrap::NAME).join("gotk-sync.yaml");
-        if let Some((_, app)) = holder.apps().next().filter(|_| !found.contains_key(&folder))
-            && repository.documents(&sync).is_some_and(|documents| documents.is_empty())
-        {
-            let path = folder.to_string_lossy();
-            let implied = Bootstrap::implied(bootstrap::NAME, bootstrap::NAME, &path, app.root.span);
-            found.insert(folder, (implied, holder));
-        }
-    }
-    found.into_values().filter(|(one, _)| repository.is_folder(&one.path())).collect()
 }
 
 impl<'a> Roots<'a> {
     pub fn new(ground: &'a Ground<'a>, follower: Follower<'a>) -> Self {
-        Self { ground, follower, starts: IndexMap::new(), bootstrapped: HashSet::default(), count: 0 }
+        Self {
+            ground,
+            follower,
+            starts: IndexMap::new(),
+            bootstrapped: HashSet::default(),
+            started: HashSet::default(),
+            undecided: HashMap::default(),
+            apart: HashSet::default(),
+            count: 0,
+        }
     }
 
     fn start(&mut self, cluster: &Text, place: Option<PathBuf>, is_open: bool) -> Position {
@@ -146,6 +122,7 @@ impl<'a> Roots<'a> {
                 && !holder.file.ancestors().any(|above| closed.contains(above))
         };
         let mut left = Vec::from_iter(holders.iter().filter(is_left));
+        let has_only_releases = |holder: &Holder| holder.apps().all(|(id, _)| id.tool == Tool::HelmRelease);
         let first_level = self.first_level(&left)?;
         let places: HashMap<&PathBuf, usize> =
             left.iter().enumerate().map(|(at, holder)| (&holder.file, at)).collect();
@@ -155,7 +132,7 @@ impl<'a> Roots<'a> {
             let parent = made.position.root;
             for &child in self.files_of(made).filter_map(|(file, _)| places.get(&file)) {
                 is_child[child] |= child != parent;
-                is_parent[parent] |= child != parent;
+                is_parent[parent] |= child != parent && !has_only_releases(left[child]);
             }
             self.folder_of(made)
                 .into_iter()
@@ -172,6 +149,12 @@ impl<'a> Roots<'a> {
             left.drain(..).enumerate().filter(|&(at, holder)| is_parent[at] || !is_unlisted(at, holder));
         let (children, roots): (Vec<_>, Vec<_>) = ranked.partition(|&(at, _)| is_child[at]);
         let mut beside = HashSet::default();
+        for (_, holder) in roots.iter().filter(|(_, holder)| !holder.is_top) {
+            self.undecided
+                .entry(holder.folder().to_owned())
+                .or_default()
+                .extend(holder.apps().map(|(id, _)| id));
+        }
         roots.iter().for_each(|(_, holder)| self.start_holder(holder, holders, &mut beside));
         self.follower.run()?;
         // Apps that deploy each other have no root, so one of them stands in.
@@ -232,6 +215,11 @@ impl<'a> Roots<'a> {
         Ok(trial.made)
     }
 
+    fn has_app(&self, cluster: &Text, id: AppId) -> bool {
+        let app = (cluster.clone(), id);
+        self.follower.seen.contains(&app) || self.started.contains(&app)
+    }
+
     /// `beside` has each cluster and folder whose other files are known already.
     fn start_holder(&mut self, holder: &Holder, all: &[Holder], beside: &mut HashSet<(Text, PathBuf)>) {
         let repository = self.ground.repository;
@@ -244,11 +232,19 @@ impl<'a> Roots<'a> {
         if is_bootstrapped && holder.apps().all(|(id, _)| matches!(id.tool, Tool::Flux | Tool::HelmRelease)) {
             return;
         }
-        // Two apps of one name are alternatives.
-        if holder.apps().any(|(id, _)| self.follower.seen.contains(&(cluster.clone(), id))) {
+        // Two apps of one name are alternatives, and the loose files of a folder go together.
+        let in_folder = self.undecided.remove(holder.folder()).unwrap_or_default();
+        if in_folder.into_iter().any(|id| self.has_app(&cluster, id)) {
+            self.apart.insert(folder.clone());
+        }
+        if !holder.is_top && self.apart.contains(&folder) {
+            cluster = folder.to_string_lossy().into();
+        }
+        if holder.apps().any(|(id, _)| self.has_app(&cluster, id)) {
             let own = if holder.is_top { folder.clone() } else { repository.inside(&holder.file) };
             cluster = own.to_string_lossy().into();
         }
+        self.started.extend(holder.apps().map(|(id, _)| (cluster.clone(), id)));
         let position = self.start(&cluster, (!stage.is_empty()).then(|| repository.shown(&folder)), true);
         if holder.is_top {
             let recipe = Recipe::new(folder, Default::default(), Source::Kustomization(Edits::default()));

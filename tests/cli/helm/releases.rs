@@ -141,6 +141,16 @@ fn an_application_from_the_defaults_of_a_chart_may_lack_values() {
 }
 
 #[test]
+fn a_list_that_the_defaults_leave_empty_is_no_mistake_until_the_chart_is_deployed() {
+    let ingress = "apiVersion: networking.k8s.io/v1\nkind: Ingress\nmetadata: {name: web}\nspec:\n  ingressClassName: a\n  rules:\n\
+        {{- range .Values.hosts }}\n  - host: {{ . }}\n{{- end }}\n";
+    let Some(lab) = Lab::with(&[("web/templates/ingress.yaml", ingress)]) else { return };
+    assert_eq!(lab.findings(), [""; 0]);
+    lab.write(".render-config.yaml", "deploy: {live: [{chart: web, release: web, namespace: shop}]}");
+    assert_eq!(lab.findings(), ["missing-field web/templates/ingress.yaml:4"]);
+}
+
+#[test]
 fn a_chart_is_told_the_version_and_the_apis_of_its_cluster() {
     let template = format!(
         "{{{{ if .Capabilities.APIVersions.Has \"monitoring.coreos.com/v1/ServiceMonitor\" }}}}\n{}{{{{ end }}}}",
