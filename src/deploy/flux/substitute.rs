@@ -174,6 +174,11 @@ impl<'a> Substitution<'a> {
             root.get("key").or(root.items().first()).cloned()
         });
         let Some(mut parsed) = parsed else {
+            // A value holds a variable that the app above could not read.
+            if self.variables.filled_in_above.iter().any(|name| expanded.text.contains(&format!("${{{name}")))
+            {
+                return Some(tree::string(span, expanded.text));
+            }
             let help = "Flux drops your quotes: put quotes into the variable's value";
             let problem =
                 SUBSTITUTION_FAILS.says("with its variables, this value is no longer valid YAML", help);

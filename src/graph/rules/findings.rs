@@ -10,6 +10,15 @@ use crate::rules::service::ServiceObject;
 use crate::text::placeholder::{holds_placeholder, is_placeholder};
 use crate::text::{Diagnostic, Problem, Span};
 
+/// Why an object is taken to be missing, and not just defined elsewhere.
+pub struct Evidence {
+    /// Ends the sentence that starts "… refers to the Service `web`, ".
+    pub reason: String,
+    pub help: String,
+    pub span: Span,
+    pub label: &'static str,
+}
+
 impl<'a> Graph<'a> {
     /// Runs a rule on each Service that is known as the cluster will get it.
     pub(super) fn each_service<F: IntoIterator<Item = Diagnostic> + Send>(

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::findings::{could_be_meant, on_object};
+use super::findings::{Evidence, could_be_meant, on_object};
 use super::selectors::NAME_KEYS;
 use crate::deploy::build::{Build, BuildId, BuildKind};
 use crate::deploy::object::{FormerName, Object};
@@ -29,15 +29,6 @@ declare_rules! {
     /// The pods run, but get no DNS names of their own, such as `db-0.db`. Make the two names the same.
     /// `serviceName` cannot be changed on a live StatefulSet, so it is usually easier to rename the Service.
     GOVERNING_SERVICE_MISSING = Advice("governing-service-missing");
-}
-
-/// Why a Service is taken to be missing, and not just defined elsewhere.
-struct Evidence {
-    /// Ends the sentence that starts "… refers to the Service `web`, ".
-    reason: String,
-    help: String,
-    span: Span,
-    label: &'static str,
 }
 
 /// Endings that only say "Service", so that `web` and `web-svc` are near each other.

@@ -1,11 +1,12 @@
 //! A policy that filters requests, and is for a route, a Gateway or a Service that is not there.
 
+use super::findings::Evidence;
 use crate::graph::index::{Index, Mark, Placed, PlacedManifest, Search};
 use crate::graph::resolved::Graph;
 use crate::kube::kinds::{self, Kind, Written};
 use crate::platform::gateways::ROUTE_FILTER_IGNORED;
 use crate::text::placeholder::is_placeholder;
-use crate::text::{Diagnostic, Span, quoted};
+use crate::text::{Diagnostic, quoted};
 
 /// Each kind of policy, and the fields with which it keeps someone out.
 static FILTERING: [(&Kind, &[&str]); 3] = [
@@ -17,14 +18,6 @@ static FILTERING: [(&Kind, &[&str]); 3] = [
     (&kinds::GCP_BACKEND_POLICY, &["spec.default.securityPolicy", "spec.default.iap"]),
 ];
 static TARGETS: [&Kind; 4] = [&kinds::HTTP_ROUTE, &kinds::GRPC_ROUTE, &kinds::TCP_ROUTE, &kinds::GATEWAY];
-
-/// Why a target is taken to be missing, and not just defined elsewhere.
-struct Evidence {
-    reason: String,
-    help: String,
-    span: Span,
-    label: &'static str,
-}
 
 pub fn check(graph: &Graph) -> Vec<Diagnostic> {
     let mut findings = Vec::new();
