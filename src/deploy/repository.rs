@@ -54,9 +54,11 @@ fn identity(url: &str) -> String {
     let url = url.trim().to_lowercase();
     let (host, path) = match url.split_once("://") {
         Some((_, rest)) => rest.split_once('/').unwrap_or((rest, "")),
-        None if url.contains(':') => url.split_once(':').unwrap_or_default(),
-        // Argo CD takes this for an SSH address too.
-        None => url.split_once('/').filter(|(host, _)| host.contains('@')).unwrap_or(("", &url)),
+        // Argo CD takes `git@host/path` for an SSH address too.
+        None => url
+            .split_once(':')
+            .or_else(|| url.split_once('/').filter(|(host, _)| host.contains('@')))
+            .unwrap_or(("", &url)),
     };
     let host = host.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or_default();
     format!("{host}/{}", path.trim_matches('/').trim_end_matches(".git"))

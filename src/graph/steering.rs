@@ -13,11 +13,18 @@ impl<'a> Objects<'a> {
         self.workloads.nearest(from, namespace, &[Mark::Steers(how, name)], |_| true)
     }
 
+    /// Empty for a route that is no Ingress.
+    fn steering_ingress(&self, from: &Build, route: &Manifest, how: Steered) -> Vec<PlacedWorkload<'a>> {
+        if route.is(&kinds::INGRESS) {
+            self.steering(from, route.namespace(), how, route.name())
+        } else {
+            Vec::new()
+        }
+    }
+
     /// The Rollouts that write an ALB action into `route`.
     pub fn writing_actions(&self, from: &Build, route: &Manifest) -> Vec<PlacedWorkload<'a>> {
-        let mut rollouts = self.steering(from, route.namespace(), Steered::AlbIngress, route.name());
-        rollouts.retain(|_| route.is(&kinds::INGRESS));
-        rollouts
+        self.steering_ingress(from, route, Steered::AlbIngress)
     }
 
     /// Whether a Rollout raises the weight that a route gives to this Service.
@@ -32,15 +39,12 @@ impl<'a> Objects<'a> {
         route: PlacedManifest,
         stable: &str,
     ) -> Vec<LinkId> {
-        if !route.is(&kinds::INGRESS) {
-            return Vec::new();
-        }
         let of_rollout = |rollout: PlacedWorkload<'a>| {
             let (own, others): (Vec<_>, Vec<_>) =
                 services_of(links_of, rollout).partition(|&(_, name)| name == stable);
             others.into_iter().filter(move |_| !own.is_empty()).map(|(link, _)| link)
         };
-        let rollouts = self.steering(route.build, route.namespace(), Steered::NginxIngress, route.name());
+        let rollouts = self.steering_ingress(route.build, route.body, Steered::NginxIngress);
         rollouts.into_iter().flat_map(of_rollout).collect()
     }
 }

@@ -298,14 +298,8 @@ fn an_alb_action_that_a_rollout_writes_leads_to_its_services() {
         ("ingresses: [site]", &["shop/stable a.example /", "shop/canary a.example /", "- a.example /"], &[]),
         ("ingress: other", &["- a.example /"], &["route-not-served"]),
     ] {
-        let canary = format!(
-            "{{stableService: stable, canaryService: canary, trafficRouting: {{alb: {{{steered}}}}}}}"
-        );
-        let rollout =
-            object("argoproj.io/v1alpha1", "Rollout", "web", &format!("{{strategy: {{canary: {canary}}}}}"));
-        let services = (service("stable", "shop") + &service("canary", "shop"))
-            .replace("spec: {", "spec: {type: NodePort, ");
-        let all = [services, ingress.clone(), rollout].concat();
+        let all = rollout(&format!("alb: {{{steered}}}")).replace("{selector:", "{type: NodePort, selector:")
+            + &ingress;
         assert_eq!(ways(&all), expected, "{steered}");
         assert_eq!(codes(&Scratch::with(&[("all.yaml", &all)]), &["."]), found, "{steered}");
     }

@@ -46,7 +46,8 @@ pub struct Substitution<'a> {
 pub fn note_filled_in_above(own: &mut Variables, root: &Node, above: &Variables) {
     let none = Variables::default();
     tree::each_entry(root, &mut |_, entry| {
-        let expanded = entry.value.text().and_then(|text| envsubst::expand(text, &none).ok());
+        let text = entry.value.text().filter(|text| text.contains('$'));
+        let expanded = text.and_then(|text| envsubst::expand(text, &none).ok());
         let names = expanded.into_iter().flat_map(|one| [one.undefined, one.defaulted].concat());
         own.filled_in_above.extend(names.filter(|name| matches!(above.get(name), Lookup::Unknown)));
     });

@@ -1,5 +1,6 @@
 //! What all rules on the graph share: what they may judge, and how they say whom a finding is about.
 
+use crate::deploy::object::FormerName;
 use crate::graph::index::{Placed, PlacedService, PlacedWorkload};
 use crate::graph::links::Link;
 use crate::graph::resolved::Graph;
@@ -8,7 +9,7 @@ use crate::kube::{Field, ServiceView};
 use crate::parallel;
 use crate::rules::service::ServiceObject;
 use crate::text::placeholder::{holds_placeholder, is_placeholder};
-use crate::text::{Diagnostic, Problem, Span};
+use crate::text::{Diagnostic, Problem, Span, quoted};
 
 /// Why an object is taken to be missing, and not just defined elsewhere.
 pub struct Evidence {
@@ -17,6 +18,18 @@ pub struct Evidence {
     pub help: String,
     pub span: Span,
     pub label: &'static str,
+}
+
+impl Evidence {
+    /// A kustomization has made `name` of `former`, and left the field that refers to it.
+    pub fn renamed(name: &str, former: &FormerName) -> Self {
+        Self {
+            reason: format!("which the kustomization turns into {}", quoted(name)),
+            help: "kustomize does not know this field: list it under `configurations`, or patch it".into(),
+            span: former.changed_at,
+            label: "changed here",
+        }
+    }
 }
 
 impl<'a> Graph<'a> {

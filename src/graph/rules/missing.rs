@@ -136,14 +136,11 @@ impl<'a> Inquiry<'_, 'a> {
         };
         // The last step at which it still had this name is the one that broke the reference.
         let (service, former) = self.once_called(&self.name.text).into_iter().rfind(was_meant)?;
-        let help = if matches!(link.reference.usage, Usage::Client { .. } | Usage::Alias) {
-            "kustomize does not change addresses in text: patch this value, or fill it in with `replacements`"
-        } else {
-            "kustomize does not know this field: list it under `configurations`, or patch it"
-        };
-        let reason =
-            format!("which the kustomization turns into {}", quoted(&service.object.qualified_name()));
-        Some(Evidence { reason, help: help.into(), span: former.changed_at, label: "changed here" })
+        let mut evidence = Evidence::renamed(&service.object.qualified_name(), former);
+        if matches!(link.reference.usage, Usage::Client { .. } | Usage::Alias) {
+            evidence.help = "kustomize does not change addresses in text: patch this value, or fill it in with `replacements`".into();
+        }
+        Some(evidence)
     }
 
     fn unlisted(&self, span: Span) -> Option<Evidence> {

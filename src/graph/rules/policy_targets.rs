@@ -3,30 +3,37 @@
 use super::findings::Evidence;
 use crate::graph::index::{Index, Mark, Placed, PlacedManifest, Search};
 use crate::graph::resolved::Graph;
-use crate::kube::kinds::{self, Kind, Written};
-use crate::platform::gateways::ROUTE_FILTER_IGNORED;
+use crate::kube::kinds::{self, Kind, Manifest, Written};
+use crate::platform::gateways::{ENVOY_LOGINS, ROUTE_FILTER_IGNORED};
 use crate::text::placeholder::is_placeholder;
 use crate::text::{Diagnostic, quoted};
 
-/// Each kind of policy, and the fields with which it keeps someone out.
-static FILTERING: [(&Kind, &[&str]); 3] = [
-    (
-        &kinds::SECURITY_POLICY,
-        &["spec.authorization", "spec.oidc", "spec.basicAuth", "spec.jwt", "spec.apiKeyAuth", "spec.extAuth"],
-    ),
-    (&kinds::AUTHORIZATION_POLICY, &["spec"]),
-    (&kinds::GCP_BACKEND_POLICY, &["spec.default.securityPolicy", "spec.default.iap"]),
+type KeepsOut = fn(&Manifest) -> bool;
+
+/// Each kind of policy, and whether one has a field with which it keeps someone out.
+static FILTERING: [(&Kind, KeepsOut); 3] = [
+    (&kinds::SECURITY_POLICY, |policy| {
+        ENVOY_LOGINS.iter().chain(&["authorization"]).any(|key| has(policy, &format!("spec.{key}")))
+    }),
+    (&kinds::AUTHORIZATION_POLICY, |policy| has(policy, "spec")),
+    (&kinds::GCP_BACKEND_POLICY, |policy| {
+        has(policy, "spec.default.securityPolicy") || has(policy, "spec.default.iap")
+    }),
 ];
 static TARGETS: [&Kind; 4] = [&kinds::HTTP_ROUTE, &kinds::GRPC_ROUTE, &kinds::TCP_ROUTE, &kinds::GATEWAY];
 
+fn has(policy: &Manifest, field: &str) -> bool {
+    !policy.each(field).is_empty()
+}
+
 pub fn check(graph: &Graph) -> Vec<Diagnostic> {
     let mut findings = Vec::new();
-    for (kind, fields) in FILTERING {
+    for (kind, keeps_out) in FILTERING {
         let is_judged = |policy: &&PlacedManifest| {
             policy.build.shows_all_objects
                 && !policy.is_uncertain()
                 && !is_placeholder(policy.namespace())
-                && fields.iter().any(|field| !policy.each(field).is_empty())
+                && keeps_out(policy.body)
         };
         for &policy in graph.objects.of_kind(kind).all().iter().filter(is_judged) {
             findings.extend(policy.targets().filter_map(|target| {
@@ -65,12 +72,7 @@ fn evidence<T>(graph: &Graph, policy: PlacedManifest, all: &Index<T>, name: &str
     // A sister overlay may well have an object of this name, and that does not help this one.
     if let Some(renamed) = all.find(in_build, &[Mark::FormerName(name)]).find(is_bare) {
         let former = renamed.object.origin.former.iter().rfind(|former| former.name == name)?;
-        return Some(Evidence {
-            reason: format!("which the kustomization turns into {}", quoted(renamed.object.name())),
-            help: "kustomize does not know this field: list it under `configurations`, or patch it".into(),
-            span: former.changed_at,
-            label: "changed here",
-        });
+        return Some(Evidence::renamed(renamed.object.name(), former));
     }
     let anywhere = Search::inputs(from, namespace);
     if all.find(anywhere, &[Mark::Name(name)]).next().is_some() || objects.may_come_from_chart(anywhere, name)

@@ -14,7 +14,8 @@ use crate::text::placeholder::holds_placeholder;
 use crate::text::yaml::Node;
 
 const SERVICE: [&str; 4] = ["spec", "provider", "kubernetes", "envoyService"];
-const LOGINS: [&str; 5] = ["oidc", "basicAuth", "jwt", "apiKeyAuth", "extAuth"];
+/// The keys of a SecurityPolicy that ask for a login.
+pub const ENVOY_LOGINS: [&str; 5] = ["oidc", "basicAuth", "jwt", "apiKeyAuth", "extAuth"];
 
 pub static ENVOY: Controller = Controller {
     name: "envoy",
@@ -133,7 +134,7 @@ fn filters(view: &View, filters: &mut Vec<Filter>) {
 
 fn tests_of(spec: &Node) -> Vec<Test> {
     let is_optional = |key: &str| key == "jwt" && spec.text_at(&["jwt", "optional"]) == Some("true");
-    let logins = LOGINS.into_iter().filter(|key| !is_optional(key)).filter_map(|key| spec.get(key));
+    let logins = ENVOY_LOGINS.into_iter().filter(|key| !is_optional(key)).filter_map(|key| spec.get(key));
     let mut tests = Vec::from_iter(logins.map(|login| Test::Login(format_compact!("{}", login.to_json()))));
     let Some(authorization) = spec.get("authorization") else { return tests };
     let rules = kinds::each(authorization, "rules");

@@ -24,6 +24,7 @@ mod view;
 pub mod writing;
 
 pub use dialect::Dialect;
+pub use envoy::ENVOY_LOGINS;
 pub use lowering::plan;
 pub use nginx::NGINX;
 pub use shown::{Dialling, Encryption, Opening, Shown, is_public_address};

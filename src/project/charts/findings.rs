@@ -105,13 +105,15 @@ fn settled(run: &Run, mut one: Diagnostic) -> Option<Diagnostic> {
 
 /// Whether the field that an object lacks is in the rest of its rendered text, with nothing in it.
 fn misses_empty_key(finding: &Diagnostic, rest: &str) -> bool {
+    if *finding.problem.rule != MISSING_FIELD {
+        return false;
+    }
     let object = rest.split("\n---").next().unwrap_or_default();
     let is_wanted = |key: &str| finding.problem.message.contains(&quoted(key));
-    *finding.problem.rule == MISSING_FIELD
-        && object.match_indices('\n').map(|(at, _)| &object[at + 1..]).any(|from| {
-            let key = from.lines().next().and_then(|line| line.trim().strip_suffix(':'));
-            key.is_some_and(is_wanted) && lacks_value(from)
-        })
+    object.match_indices('\n').map(|(at, _)| &object[at + 1..]).any(|from| {
+        let key = from.lines().next().and_then(|line| line.trim().strip_suffix(':'));
+        key.is_some_and(is_wanted) && lacks_value(from)
+    })
 }
 
 /// Whether the first line of a rendered text shows that a value was empty, as `host: ""` or `host: api.` do.

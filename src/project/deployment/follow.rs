@@ -319,11 +319,11 @@ impl<'a> Follower<'a> {
             let (Some(steps), Some(app)) = (&made.recipe.flux, &made.position.app) else { return Some(None) };
             let view = self.view(&app.home);
             let mut variables = Variables::of(&steps.root, &view);
-            if let Some(above) = &made.position.variables {
-                note_filled_in_above(&mut variables, &steps.root, above);
-            }
             if view.is_early.get() && !is_forced {
                 return None;
+            }
+            if let Some(above) = &made.position.variables {
+                note_filled_in_above(&mut variables, &steps.root, above);
             }
             let mut built = made.built.clone();
             let substituted = evaluate::finish(&mut built, steps, &app.id, &variables);
