@@ -83,10 +83,7 @@ impl Helm {
             (Some(error), Ok(home)) => {
                 Err(Failure::Chart(error.replace(&*home.path().to_string_lossy(), "")))
             }
-            _ if ["out of memory", "cannot allocate", "stack overflow"]
-                .iter()
-                .any(|words| said.contains(words)) =>
-            {
+            _ if lacks_memory(&said) => {
                 unknown(format!("Helm needs more memory than the limit of {}", mebibytes(HELM_MEMORY_BYTES)))
             }
             _ => unknown(format!("Helm stops: {}", said.lines().next().unwrap_or("it gives no reason"))),
@@ -107,4 +104,11 @@ impl Helm {
         command.args(["template", "--skip-schema-validation", "--values=-"]).args(job.flags);
         process::run(command.args(["--", job.release]).arg(chart), job.values, &LIMITS)
     }
+}
+
+/// Go's garbage collector does not check every allocation of its own, so it may crash in place of saying so.
+fn lacks_memory(said: &str) -> bool {
+    let crashed_at = said.lines().find(|line| line.starts_with('\t')).filter(|_| said.starts_with("SIGSEGV"));
+    ["out of memory", "cannot allocate", "stack overflow"].iter().any(|words| said.contains(words))
+        || crashed_at.is_some_and(|place| place.contains("runtime/mgc"))
 }

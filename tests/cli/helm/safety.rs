@@ -95,6 +95,14 @@ fn output_and_memory_are_bounded() {
             "Helm needs more memory than the limit of 1024 MiB",
         );
     }
+    for (place, expected) in
+        [("runtime/mgcmark.go:1", "Helm needs more memory"), ("engine/engine.go:1", "Helm stops: SIGSEGV")]
+    {
+        let crash = format!("printf 'SIGSEGV\\n\\t{place}\\n\\truntime/mgc.go:2\\n' >&2; exit 2");
+        lab.outside
+            .write("bin/helm", format!("#!/bin/sh\n[ \"$1\" = version ] && exec echo v4.0.0\n{crash}\n"));
+        assert_has(&lab.shell("render check . -v").stderr, expected);
+    }
     lab.outside.write("bin/helm", "#!/bin/sh\n[ \"$1\" = version ] && exec echo v4.0.0\nexec yes\n");
     assert_has(&lab.shell("render check . -v").stderr, "Helm prints more than the limit of 32 MiB");
     lab.outside.write("bin/helm", "#!/bin/sh\necho v3.15.4\n");
